@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import sympy
 from sympy import EulerGamma, Rational, erfc, exp, log, oo, pi, sqrt, symbols
+from sympy.functions.special.beta_functions import betainc_regularized
 
 from symbayes import (
     Bernoulli,
@@ -218,6 +219,21 @@ PROBLEMS = {
     order.Frullani: Problem(lambda: area((exp(-x) - exp(-3 * x)) / x, 0, oo), log(3)),
     order.Expansion: Problem(
         lambda: Normal(0, sd=1).expectation((1 + exp(x)) ** 2), 1 + 2 * exp(HALF) + exp(2)
+    ),
+    order.Polar: Problem(
+        lambda: joint(dict.fromkeys((x, y), Normal(0, sd=1))).probability(x**2 + y**2 < 2),
+        1 - exp(-1),
+        "polar coordinates",
+    ),
+    order.Crossings: Problem(
+        lambda: joint({x: Uniform(0, 1)}).probability(x * exp(x) < 1), sympy.LambertW(1)
+    ),
+    order.Convolution: Problem(
+        lambda: joint({x: Beta(20.5, 10.5), y: Beta(31, 10.5), z: Beta(41.5, 10)}).probability(
+            x * y * z < Rational(2, 5)
+        ),
+        betainc_regularized(Rational(41, 2), 31, 0, Rational(2, 5)),  # xyz is Beta(20.5, 31)
+        "characteristic function",
     ),
     order.Straightening: Problem(
         lambda: joint(dict.fromkeys((x, y), Uniform(0, 1))).expectation(

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from flint import fmpq
 
-from symbayes.algebra.kernel import Kernel, total
+from symbayes.algebra.kernel import ZERO, Kernel, total
 from symbayes.algebra.regions import Integers, Points
 from symbayes.algebra.sorting import outermost, place_among, position, sorted_values
+from symbayes.algebra.terms import Term
 from symbayes.exact import balls
 from symbayes.exact.categories import label_of
 from symbayes.exact.scalars import Scalar, as_integer
@@ -63,7 +64,16 @@ def neighbours(dist: Univariate, value: Scalar, each_side: int) -> list[Scalar]:
 
 def by_probability(dist: Univariate, peaks: int = 0) -> Iterator[Ranked]:
     """The values from the most probable down, as far as balls tell: see `ranked`."""
-    return ranked(dist.parts, dist.x, lambda term: integrate([term]).kernel, peaks)
+
+    def summed(term: Term) -> Kernel:
+        """Where each weight is itself a sum, the probability of the whole range bounds them."""
+        if not term.kernel.costly:
+            return integrate([term]).kernel
+        axis = term.region.axes[dist.x]
+        before = ZERO if axis.lower is None else dist.between(None, axis.lower, short=True)
+        return dist.between(None, axis.upper) - before
+
+    return ranked(dist.parts, dist.x, summed, peaks)
 
 
 def in_exact_order(dist: Univariate, values: list[Scalar]) -> list[list[Scalar]]:

@@ -13,6 +13,7 @@ from flint import fmpq
 
 from symbayes import limits
 from symbayes.algebra.cells import cells, independent_groups
+from symbayes.algebra.curved_cuts import curved_slices, inside
 from symbayes.algebra.cuts import slices
 from symbayes.algebra.expressions import BRANCHING
 from symbayes.algebra.factors import SolvedIntegral
@@ -414,8 +415,10 @@ def _exact_moves(engine: Engine, term: Term, keep: frozenset[Symbol]) -> Iterato
     if len(region.axes) > 1 or region.conditions:
         yield from _joint_moves(engine, engine.multivariate, term, keep)
     tied = keep | _tied(region)
-    free = (x for x in region.axes if x not in tied)
-    candidates = [found for x in free if (found := _sliced(term, x, bool(keep))) is not None]
+    free = [x for x in region.axes if x not in tied]
+    candidates = [*filter(None, (_sliced(term, x, bool(keep)) for x in free))]
+    if not candidates:
+        candidates = [*filter(None, (_sliced(term, x, bool(keep), curved=True) for x in free))]
     awkward = []
     for rule in engine.univariate:
         for candidate in list(candidates):
@@ -460,14 +463,20 @@ def _joint_moves(
 
 
 def _sliced(
-    term: Term, x: Symbol, marginal: bool = False
+    term: Term, x: Symbol, marginal: bool = False, *, curved: bool = False
 ) -> tuple[Kernel, list[tuple[Integrand, Region]]] | None:
     """The factors free of x, and an integrand for each range of x with the region of the rest."""
-    ranges = slices(term.region, x)
+    ranges = (curved_slices if curved else slices)(term.region, x)
     if ranges is None:
         return None
     inner, outer = term.kernel.split(frozenset({x}))
-    return outer, [(Integrand(inner, x, a, rest.along(x, a), marginal), rest) for a, rest in ranges]
+    found = []
+    for axis, rest in ranges:
+        region = rest.along(x, axis)
+        if curved:  # no sign could be proved of a limit that holds a root
+            region = replace(region, given=region.given + inside(axis, term.region.axes[x]))
+        found.append((Integrand(inner, x, axis, region, marginal), rest))
+    return outer, found
 
 
 def _line_move(

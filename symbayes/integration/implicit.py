@@ -11,6 +11,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from statistics import NormalDist
+from typing import TYPE_CHECKING
 
 import sympy
 from flint import arb, fmpq
@@ -44,6 +45,9 @@ from symbayes.numerics.range_map import RangeMap
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record
 
+if TYPE_CHECKING:
+    from symbayes.integration.summed import Summed
+
 _QUADRATURE = replace(ENGINE, multivariate=(), univariate=(), rewrites=())
 """For a height, whose closed form would be a long polynomial at a long fraction."""
 
@@ -54,14 +58,27 @@ _HIGH_DEGREE, _MOST_SPECIAL = 40, 2
 
 
 def is_implicit(x: Symbol, term: Term) -> bool:
-    """Whether x is a smooth function of several continuous variables, and there are no others."""
+    """Whether x is a smooth function of several continuous variables, or of one that cannot be
+    solved for; and there are no others."""
     held, axes = sources(x, term), term.region.axes
-    if len(held) < 2 or term.symbols != axes.keys():
+    if not held or term.symbols != axes.keys():
         return False
     axis = axes[x]
     assert isinstance(axis, Points)
     smooth = all(isinstance(a, Interval) for u, a in axes.items() if u != x)
-    return smooth and len(axis.values) == 1 and not to_sympy(axis.values[0]).has(*BRANCHING)
+    if not smooth or len(axis.values) > 1 or to_sympy(axis.values[0]).has(*BRANCHING):
+        return False
+    return len(held) > 1 or (_is_analytic(axis.values[0]) and _has_no_inverse(x, term))
+
+
+def _is_analytic(value: Scalar) -> bool:
+    """Unlike floor(u), it takes no value with any probability."""
+    calls = (f.func for f in to_sympy(value).atoms(sympy.Function) if f.free_symbols)
+    return all(f in (sympy.exp, sympy.log, sympy.sin, sympy.cos, sympy.atan) for f in calls)
+
+
+def _has_no_inverse(x: Symbol, term: Term) -> bool:
+    return any(sources(x, branch) for branch in pushforward(x, term))
 
 
 def _function(x: Symbol, term: Term) -> tuple[Scalar, Term]:
@@ -110,8 +127,13 @@ def is_tangled(x: Symbol, kernel: Kernel) -> bool:
     """Whether a closed form adds up many special functions, which cancel and show no shape."""
 
     def count(k: Kernel) -> int:
+        """In a sum, a function counts for more beside a long polynomial."""
         bases = (b for b in k.flat.powers if isinstance(b, Factor) and x in b.symbols)
-        return sum(sum(map(count, b.parts)) if isinstance(b, Total) else 1 for b in bases)
+        return sum(sum(map(weighed, b.parts)) if isinstance(b, Total) else 1 for b in bases)
+
+    def weighed(part: Kernel) -> int:
+        sums = (b for b in part.flat.powers if isinstance(b, Poly) and x in b.free_symbols)
+        return count(part) * max((len(b.terms) - 1 or 1 for b in sums), default=1)
 
     return count(kernel) > _MOST_SPECIAL
 
@@ -131,7 +153,10 @@ def _implicit_part(x: Symbol, term: Term) -> Term:
     if tight:
         lowers, uppers = zip(*((a.lower, a.upper) for a in ranges), strict=True)
         span = Interval(outermost(lowers, -1), outermost(uppers, 1))
-    return Term(constant * ImplicitDensity(term, x, tight, 0, branches), Region({x: span}))
+    return Term(
+        constant * ImplicitDensity(term, x, tight, 0, branches, (span.lower, span.upper)),
+        Region({x: span}),
+    )
 
 
 @record
@@ -139,6 +164,7 @@ class ImplicitDensity(UnevaluatedMarginal):
     """In the `term`, x has one value. The `branches` are its change of variable, if it has one."""
 
     branches: tuple[Term, ...] = ()
+    ends: tuple[Scalar | None, ...] = ()
 
     @property
     def terms(self) -> tuple[Term, ...]:
@@ -171,7 +197,7 @@ class ImplicitDensity(UnevaluatedMarginal):
 
 
 def _for_digits(terms: Sequence[Term]) -> Kernel:
-    if all(len(term.region.axes) == 1 for term in terms):
+    if all(len(term.region.axes) <= 2 for term in terms):
         with suppress(UnsolvedError):
             return _QUADRATURE.integrate(terms).kernel
     return integrate(terms).kernel
@@ -187,10 +213,20 @@ class _Pointwise(Marginal):
     def _area(self, t: fmpq | None) -> Kernel:
         return area(self.factor.x, self.factor.term, None, t)
 
+    @cached_property
+    def _summed(self) -> Summed | None:
+        from symbayes.integration.summed import Summed  # slow to import
+
+        return Summed.of(self.value, self.source)
+
     def below(self, x: arb | None, bits: int) -> arb:
         with balls.working(bits + _SPARE_BITS):
             if x is None or x.is_exact():
-                found: arb = self._area(None if x is None else balls.midpoint(x)).ball()
+                t = None if x is None else balls.midpoint(x)
+                share = self._summed.below(t, bits) if t is not None and self._summed else None
+                found: arb = (
+                    self._area(t).ball() if share is None else share * self.below(None, bits)
+                )
                 return found
         with balls.working(balls.precision() + 2 * bits):
             ends = x.lower(), x.upper()
@@ -202,6 +238,8 @@ class _Pointwise(Marginal):
     def height(self, t: fmpq, bits: int) -> arb:
         try:
             with balls.working(bits + _SPARE_BITS):
+                if self._summed and (share := self._summed.density(t, bits)) is not None:
+                    return share * self.below(None, bits)
                 found: arb = self._height(t).ball()
         except (DivisionError, DivergenceError, UnsolvedError):
             return arb.nan()
@@ -216,7 +254,8 @@ class _Pointwise(Marginal):
         return [self.height(t, bits), *(slope + unknown)[:order]]
 
     def slope(self, x: fmpq, bits: int) -> arb:
-        return self._chords.slope(x, bits) if self._chords else arb.nan()
+        inside = x not in self.factor.ends  # no chord lies beyond an end
+        return self._chords.slope(x, bits) if self._chords and inside else arb.nan()
 
     @cached_property
     def _chords(self) -> Chords | None:

@@ -30,6 +30,7 @@ from symbayes.exact.scalars import (
     constant_term,
     content,
     from_sympy,
+    is_radical,
     symbols_of,
     to_sympy,
     variable,
@@ -227,11 +228,16 @@ def _mapped(term: Term, v: Symbol, w: Symbol, step: _Map) -> list[Branch] | None
         return None
     found: list[Branch] = []
     for axis, rest in (pair for some in ranges for pair in some or ()):
-        ends = [_end(step, v, end) for end in (axis.lower, axis.upper)][:: step.direction]
+        olds = (axis.lower, axis.upper)[:: step.direction]
+        ends = [_end(step, v, end) for end in olds]
         whole = Region({w: Interval(step.least, None)})
+        # An end that holds other variables is compared before its root is taken.
+        unrooted = coefficients(step.backward, w) is not None and is_radical(step.forward)
         limits = (
-            Condition((variable(w) - end) * side)
-            for end, side in zip(ends, (1, -1), strict=True)
+            Condition((step.backward - old) * side * step.direction)
+            if unrooted and old is not None and symbols_of(old)
+            else Condition((variable(w) - end) * side)
+            for old, end, side in zip(olds, ends, (1, -1), strict=True)
             if end is not None
         )
         kernel = _without_exp_log(term.kernel.subs({v: step.backward}), w) * step.slope

@@ -20,11 +20,11 @@ from flint import arb, fmpq
 from sympy.printing.printer import Printer
 
 from symbayes import limits
-from symbayes.algebra.cells import cells
+from symbayes.algebra.cells import cells, independent_groups
 from symbayes.algebra.evaluation import enclosure
-from symbayes.algebra.expressions import terms_of_expression
+from symbayes.algebra.expressions import flag, terms_of_expression
 from symbayes.algebra.formulas import expression
-from symbayes.algebra.kernel import Base, Factor, Kernel, Total, as_kernel, total
+from symbayes.algebra.kernel import Base, Factor, Kernel, Total, as_kernel, product, total
 from symbayes.algebra.regions import Interval, Region
 from symbayes.algebra.terms import Term
 from symbayes.derivation.claims import as_antiderivative, inside
@@ -48,6 +48,7 @@ from symbayes.exact.scalars import (
     to_sympy,
     variable,
 )
+from symbayes.integration.convolved import ConvolvedIntegral
 from symbayes.numerics.quadrature.integral import CertifiedIntegral
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record
@@ -149,6 +150,31 @@ class GeneralIntegral(CertifiedIntegral):
         return show(value) if value is not None and short else show_integral(self.terms)
 
 
+@record
+class ConvolutionIntegral(ConvolvedIntegral):
+    """One over three or more variables, which SymPy is given only to hold."""
+
+    @property
+    def remark(self) -> str:
+        return NONE_KNOWN.remark
+
+    def exact(self) -> Scalar:
+        (term,) = self.terms
+        inside = from_sympy(flag(sympy.And(*(c.expression() for c in term.region.conditions))))
+        return variable(unevaluated(term * inside, as_kernel(self)))
+
+
+def _certified(term: Term) -> Kernel:
+    if term.region.conditions and (found := ConvolutionIntegral.of(term, _by_groups)):
+        return as_kernel(found)
+    return as_kernel(GeneralIntegral(term.kernel, dict(term.region.axes)))
+
+
+def _by_groups(term: Term) -> Kernel:
+    constant, groups = independent_groups(term)
+    return product((constant, *map(_certified, groups)))
+
+
 def unevaluated(term: Term, value: Kernel) -> IntegralExpression:
     """An integral over intervals, which takes its digits from this value."""
     ranges = [(x, _end(a.lower, -1), _end(a.upper, 1)) for x, a in term.region.axes.items()]
@@ -175,7 +201,7 @@ class IntegralExpression(sympy.Integral):  # type: ignore[misc]
             Term(t.kernel, t.region & Region(axes)) for t in terms_of_expression(self.function)
         )
         pieces = (cell for term in terms for cell in cells(term))
-        return total(as_kernel(GeneralIntegral(p.kernel, dict(p.region.axes))) for p in pieces)
+        return total(map(_certified, pieces))
 
     def enclose(self) -> arb:
         return self.kernel.ball()

@@ -168,6 +168,9 @@ def share(upper: bool, a: arb, x: arb) -> arb:
     if x.is_zero():
         return arb(upper)
     side = 1 if (x - a).mid() > 0 else -1
+    if side > 0 and x > (a + 1) * 2 ** (balls.precision() - 8):  # exp(−x) has no digits left
+        far = ((a - 1) * x.log() - x - a.lgamma()).upper().exp() * arb(1, 1)
+        return far if upper else 1 - far
     ends = [arb("nan")]
     if side < 0 and a < 50:  # past that, Arb's lower tail is slow
         ends = [x.gamma_lower(a, regularized=1)]

@@ -6,6 +6,7 @@ from itertools import groupby, takewhile
 
 from flint import fmpq
 
+from symbayes.algebra.curved_cuts import curved_slices
 from symbayes.algebra.cuts import slices
 from symbayes.algebra.evaluation import short_value
 from symbayes.algebra.factors import SolvedIntegral
@@ -291,6 +292,7 @@ def _outcome(reason: str, *sides: Node, value: Kernel) -> Step:
 def move_steps(move: Move) -> Iterator[Step]:
     """The rules' own steps, each told the ranges of the variables that it holds fixed."""
     questions = _questions(move)
+    yield from _edge_steps(move)
     for solution, region, posed in zip(
         move.solutions, _fixed_regions(move), questions, strict=False
     ):
@@ -369,8 +371,24 @@ def _questions(move: Move) -> list[Node | None]:
     if move.variable is None:
         return [show_integral([move.term]) if move.remainder is None else None]
     inner = move.term.kernel.split(frozenset({move.variable}))[0]
-    ranges = slices(move.term.region, move.variable) or ()
+    ranges = slices(move.term.region, move.variable) or _curved_ranges(move)
     return [Integrand(inner, move.variable, axis, rest).posed() for axis, rest in ranges]
+
+
+def _curved_ranges(move: Move) -> list[tuple[Axis, Region]]:
+    """The limits of its one variable, if they come from a curved edge."""
+    x, region = move.variable, move.term.region
+    return [] if x is None or slices(region, x) is not None else curved_slices(region, x) or []
+
+
+def _edge_steps(move: Move) -> Iterator[Step]:
+    if ranges := _curved_ranges(move):
+        assert move.variable is not None
+        spans = dict.fromkeys((a.lower, a.upper) for a, _ in ranges)
+        words = [("from ", quoted_end(a, -1), " to ", quoted_end(b, 1)) for a, b in spans]
+        limits = [part for one in words for part in (", or ", *one)][1:]
+        x = show(variable(move.variable))
+        yield step(("Solve the condition for ", x, ", which then runs ", *limits, "."))
 
 
 def _fixed_regions(move: Move) -> list[Region]:

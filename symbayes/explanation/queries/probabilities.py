@@ -65,6 +65,9 @@ def probability(
     top = d.integral(cases=event)
     if top == number(0) or any(c.symbols - d.in_numbers.symbols for case in event for c in case):
         return None
+    cells = (cell for case in event for cell in fold(d.in_numbers.region.where(case)))
+    if d.axis is not None and given is None and any(map(_is_unsolved, cells)):
+        return None  # the rules show where the event holds
     if len(d.variables) > 1 and given is None and answer.kernel.closed:
         return _of_several(d, answer, event)
     exact = answer.kernel.closed and not answer.kernel.flat.symbols
@@ -75,6 +78,11 @@ def probability(
         *d.definitions(),
         d.ratio(subject, answer, top, d.integral(cases=given) if given else None),
     ]
+
+
+def _is_unsolved(cell: Region) -> bool:
+    smooth = len(cell.axes) == 1 and not any(axis.discrete for axis in cell.axes.values())
+    return smooth and any(c.symbols == cell.variables for c in cell.conditions)
 
 
 def _of_several(d: LetteredDensity, answer: Answer, event: Sequence[Case]) -> list[Step] | None:

@@ -12,6 +12,7 @@ from symbayes.integration.rules.continuous.polynomial import PolynomialIntegral,
 from symbayes.integration.rules.continuous.power_law import PowerLaw
 from symbayes.integration.rules.continuous.student import StudentKernel
 from symbayes.integration.rules.continuous.substitution import Substitution
+from symbayes.integration.rules.crossings import Crossings
 from symbayes.integration.rules.discrete.bounded_tail import BoundedTail
 from symbayes.integration.rules.discrete.bounded_total import BoundedTotal
 from symbayes.integration.rules.discrete.fibres import Fibres
@@ -28,6 +29,7 @@ from symbayes.integration.rules.multivariate.change_of_variables import (
     Rescaling,
     Straightening,
 )
+from symbayes.integration.rules.multivariate.convolution import Convolution
 from symbayes.integration.rules.multivariate.dirichlet import (
     Aggregation,
     DirichletKernel,
@@ -39,6 +41,7 @@ from symbayes.integration.rules.multivariate.enumeration import Enumeration
 from symbayes.integration.rules.multivariate.gamma_ratios import GammaRatios
 from symbayes.integration.rules.multivariate.hierarchy import Hierarchy
 from symbayes.integration.rules.multivariate.orderings import BetaOrder, Ordering
+from symbayes.integration.rules.multivariate.polar import Polar
 from symbayes.integration.rules.multivariate.threshold import Threshold
 from symbayes.integration.rules.quadrature import Quadrature
 from symbayes.integration.rules.rising_factorials import RisingFactorials
@@ -59,6 +62,7 @@ MULTIVARIATE: tuple[type[MultivariateRule], ...] = (
     BetaOrder,
     GammaRatios,
     Contrast,
+    Polar,
     Rescaling,
     Hierarchy,
 )  # fmt: skip
@@ -96,8 +100,10 @@ REWRITES: tuple[type[MultivariateRule], ...] = (
 """For what no rule above knows; accepted only if all that they leave has a closed form."""
 
 NUMERICAL: tuple[type[MultivariateRule], ...] = (
+    Crossings,
     Straightening,
     Quadrature,
+    Convolution,
     Fibres,
     LatentCounts,
 )  # fmt: skip

@@ -22,7 +22,9 @@ from symbayes.exact.scalars import (
     apply,
     as_integer,
     from_sympy,
+    is_radical,
     symbols_of,
+    terms_of,
     to_sympy,
     variable,
 )
@@ -57,6 +59,7 @@ _0, _1 = fmpq(0), fmpq(1)
 # cost grows with the symbols in the shapes, and FLINT is quicker to expand a whole polynomial.
 _MAX_COFACTOR_DEGREE = 2000
 _MAX_DEGREE_TIMES_SYMBOLS = 100
+_CURVED_CROSSOVER = 12  # the degree up to which it is expanded between limits that hold a root
 _EXPANSION_CROSSOVER = 150
 
 
@@ -285,7 +288,9 @@ def _is_cheaper_expanded(
     whole = integrand.degree(integrand.kernel)
     # Limits that hold another parameter should leave a polynomial for the next rule.
     dependent = (symbols_of(start) | symbols_of(stop)) & integrand.region.variables
-    if dependent and whole <= _EXPANSION_CROSSOVER:
+    held = (g for s in (start, stop) for monomial in terms_of(s) for g, _ in monomial)
+    curved = any(is_radical(g) and g.free_symbols for g in held)  # whose powers are long sums
+    if dependent and whole <= (_CURVED_CROSSOVER if curved else _EXPANSION_CROSSOVER):
         return True
     expandable = whole < 10 * _MAX_COFACTOR_DEGREE
     return degree > (_EXPANSION_CROSSOVER if expandable else _MAX_COFACTOR_DEGREE)

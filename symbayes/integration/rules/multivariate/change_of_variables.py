@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 
 from flint import fmpq
 
+from symbayes.algebra.curved_cuts import curved_slices
 from symbayes.algebra.cuts import slices
 from symbayes.algebra.kernel import ONE, Kernel, Values, as_kernel
 from symbayes.algebra.regions import HALF_LINE, UNIT_INTERVAL, Axis, Interval, Region
@@ -224,6 +225,7 @@ class Straightening(_InPlace):
         if not (smooth and slanting and len(region.axes) == 2):
             return None
         options = [(x, ranges) for x in region.axes if (ranges := slices(region, x))]
+        options = options or [(x, r) for x in region.axes if (r := curved_slices(region, x))]
         if not options:
             return None
         x, ranges = min(options, key=lambda o: (len(o[1]), _sharpness(term, o[0])))

@@ -1,0 +1,1 @@
+"""Sums of independent variables, with certified digits from their characteristic functions."""

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import sympy
 from sympy import EulerGamma, Rational, erfc, exp, log, oo, pi, sqrt, symbols
-from sympy.functions.special.beta_functions import betainc_regularized
 
 from symbayes import (
     Bernoulli,
@@ -229,10 +228,10 @@ PROBLEMS = {
         lambda: joint({x: Uniform(0, 1)}).probability(x * exp(x) < 1), sympy.LambertW(1)
     ),
     order.Convolution: Problem(
-        lambda: joint({x: Beta(20.5, 10.5), y: Beta(31, 10.5), z: Beta(41.5, 10)}).probability(
-            x * y * z < Rational(2, 5)
-        ),
-        betainc_regularized(Rational(41, 2), 31, 0, Rational(2, 5)),  # xyz is Beta(20.5, 31)
+        lambda: joint(
+            {u: Gamma(n + HALF, rate=1) for u, n in {x: 9, y: 10, z: 11}.items()}
+        ).probability(x + y + z < 30),
+        1 - sympy.uppergamma(31 + HALF, 30) / sympy.gamma(31 + HALF),
         "characteristic function",
     ),
     order.Straightening: Problem(

@@ -168,16 +168,15 @@ class ImplicitDensity(UnevaluatedMarginal):
 
     @property
     def terms(self) -> tuple[Term, ...]:
-        return tuple(with_x_free(self.x, branch) for branch in self._inverted)
+        self.require_inverse()
+        return tuple(with_x_free(self.x, branch) for branch in self.branches)
 
-    @property
-    def _inverted(self) -> tuple[Term, ...]:
+    def require_inverse(self) -> None:
         if not self.branches:
             raise UnsolvedError(
-                f"This function of {listing(sources(self.x, self.term))} could not be solved for "
-                "any one of them, as its density needs. Use .cdf, .quantile, .interval or .sample."
+                f"{self.x.name} is a function of {listing(sources(self.x, self.term))} that could "
+                "not be inverted, as its density needs. Use .cdf, .quantile, .interval or .sample."
             )
-        return self.branches
 
     def at(self, value: Scalar) -> list[Term]:
         """The integrals that make up the height at a number."""
@@ -275,6 +274,7 @@ class _Pointwise(Marginal):
         return unimodality.symmetric_peak(self.value, self.source)
 
     def estimate(self, x: float) -> arb:
+        self.factor.require_inverse()
         if self.is_planar and (heights := self._on_grid) is not None:
             return arb(heights(x)).exp()
         return self.height(balls.midpoint(arb(x)), _ROUGH_BITS).mid()
@@ -283,7 +283,7 @@ class _Pointwise(Marginal):
     def _on_grid(self) -> Callable[[float], float] | None:
         from symbayes.numerics.floating.importance import log_section
 
-        return log_section(self.factor.x, self.factor._inverted, self.source)
+        return log_section(self.factor.x, self.factor.branches, self.source)
 
     @cached_property
     def _hills(self) -> dict[Symbol, tuple[arb, arb]]:

@@ -159,9 +159,7 @@ class ConvolutionIntegral(ConvolvedIntegral):
         return NONE_KNOWN.remark
 
     def exact(self) -> Scalar:
-        (term,) = self.terms
-        inside = from_sympy(flag(sympy.And(*(c.expression() for c in term.region.conditions))))
-        return variable(unevaluated(term * inside, as_kernel(self)))
+        return variable(unevaluated(self.terms[0], as_kernel(self)))
 
 
 def _certified(term: Term) -> Kernel:
@@ -178,7 +176,10 @@ def _by_groups(term: Term) -> Kernel:
 def unevaluated(term: Term, value: Kernel) -> IntegralExpression:
     """An integral over intervals, which takes its digits from this value."""
     ranges = [(x, _end(a.lower, -1), _end(a.upper, 1)) for x, a in term.region.axes.items()]
-    integral = IntegralExpression(expression(term.kernel), *ranges)
+    function = expression(term.kernel)
+    if conditions := term.region.conditions:
+        function *= flag(sympy.And(*(c.expression() for c in conditions)))
+    integral = IntegralExpression(function, *ranges)
     integral.kernel = value
     return integral
 

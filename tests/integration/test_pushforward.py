@@ -57,7 +57,10 @@ def test_values_or_weights_in_other_parameters_stay_discrete():
 def test_a_function_that_is_not_inverted_says_so():
     hump = UNIT.predictive(PointMass(x - x**3))
     assert hump.mean().value == Rational(1, 4)
-    for query in (hump.mode, hump.hdi, hump.plot, lambda: hump.pdf("1/4")):
+    for query in (hump.mode, hump.hdi):
+        with pytest.raises(UnsolvedError, match="Use the mean, the median"):
+            query()
+    for query in (hump.plot, lambda: hump.pdf("1/4")):
         with pytest.raises(UnsolvedError, match="is a function of x"):
             query()
     assert Normal(0, sd=1).predictive(PointMass(exp(x))).mean().value == exp(Rational(1, 2))

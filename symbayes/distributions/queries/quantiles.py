@@ -298,7 +298,7 @@ class Quantile:
     def _mesh_excess(self, cdf: MeshCdf, bits: int, t: fmpq) -> arb:
         with balls.working(bits + 32):
             below = cdf.share([(None, t)], bits)
-            if min(below.rel_accuracy_bits(), (1 - below).rel_accuracy_bits()) < 2:
+            if not all(p > 0 and p.rel_accuracy_bits() >= 2 for p in (below, 1 - below)):
                 return arb(side_of(below - self.q)) * 2**40  # the odds have no digits so far out
             return self._against_target((below / (1 - below)).log())
 

@@ -1,0 +1,71 @@
+"""The integral of independent densities over bounds on one sum, as a factor of a kernel."""
+
+from collections.abc import Callable
+from typing import Self
+
+from flint import arb
+
+from symbayes.algebra.kernel import Factor, Kernel
+from symbayes.algebra.regions import Region
+from symbayes.algebra.terms import Term
+from symbayes.errors import UnsolvedError
+from symbayes.exact import balls
+from symbayes.exact.balls import Point
+from symbayes.integration.separation import Separation, separated, standardised
+from symbayes.runtime.records import record
+
+_FORGONE_BITS = 16  # of the working precision, that the result need not have
+_LEAST_BITS = 48  # that the series must be able to give
+
+
+@record
+class ConvolvedIntegral(Factor):
+    """The integral of one term: its `whole` without the conditions, times their probability."""
+
+    terms: tuple[Term, ...]
+    whole: Kernel
+    bounds: tuple[Separation, ...]
+
+    @classmethod
+    def of(cls, term: Term, value: Callable[[Term], Kernel]) -> Self | None:
+        """If its conditions bound one sum. `value` integrates independent variables."""
+        region = term.region
+        whole = Term(term.kernel, Region(region.axes, (), region.simplices))
+        if not region.conditions or any(c.relation == "==" for c in region.conditions):
+            return None
+        if (variables := standardised(whole)) is None:
+            return None
+        bounds = [*filter(None, (separated(c.scalar, variables) for c in region.conditions))]
+        if len(bounds) < len(region.conditions):
+            return None
+        if len({(b.total, c.symbols) for b, c in zip(bounds, region.conditions, strict=True)}) > 1:
+            return None
+        if bounds[0].total.series(_LEAST_BITS) is None:
+            return None
+        return cls((term,), value(whole), tuple(bounds))
+
+    @property
+    def closed(self) -> bool:
+        return False
+
+    def ball(self, at: Point) -> arb:
+        """The series' error is absolute, so a small probability takes a longer one."""
+        bits = wanted = balls.precision() - _FORGONE_BITS
+        found = None
+        while (series := self.bounds[0].total.series(bits)) is not None:
+            with balls.working(bits + 96):
+                low, high = arb(), arb(1)
+                for bound in self.bounds:
+                    share = bound.below(series, {})
+                    above = balls.sign(bound.weight) > 0
+                    low, high = (low.max(share), high) if above else (low, high.min(share))
+                found = (high - low).max(arb())
+            if found.rel_accuracy_bits() >= wanted - 4 or bits > wanted + 1000:
+                break
+            bits += max(wanted - found.rel_accuracy_bits(), 16) if found > 0 else bits
+        if found is None:
+            raise UnsolvedError(
+                "This probability is an integral over three or more variables, and so many of its "
+                "digits could not be certified. Ask for fewer digits."
+            )
+        return found * self.whole.ball()

@@ -31,6 +31,7 @@ from symbayes.integration.engine import ENGINE, integrate, listing
 from symbayes.integration.marginals import UnevaluatedMarginal, marginal_cells
 from symbayes.integration.rule import Integrand, Named
 from symbayes.numerics.elimination import draws as elimination
+from symbayes.numerics.floating import envelopes
 from symbayes.numerics.floating.logarithms import Array, Columns, formula, to_float
 from symbayes.numerics.floating.meshes import discretise
 from symbayes.numerics.floating.peaks import Indices
@@ -230,6 +231,14 @@ def _methods(term: Term) -> Iterator[Sampler]:
         yield partial(_rejection, term)
     elif len(region.axes) == 1:
         yield partial(_from_mesh, term)
+    elif not region.simplices:
+        yield partial(_under_envelope, term)
+
+
+def _under_envelope(term: Term, size: int, rng: Generator) -> Draws:
+    if (found := envelopes.draws(term, size, rng)) is None:
+        raise _no_method(term)
+    return found
 
 
 def _is_finite(axis: Axis) -> bool:

@@ -145,6 +145,12 @@ def test_a_joint_density():
     assert sb.Density(1, (x, 0, y), (y, 0, 1)).marginal(x) == sb.Beta(1, 2)
 
 
+def test_draws_from_a_joint_density():
+    first, second = sb.Density(2 - x - y, (x, 0, 1), (y, 0, 1)).sample(20000, seed=0).T
+    assert stats.kstest(first, lambda t: (3 - t) * t / 2).pvalue > 0.01
+    assert np.mean(first * second) == pytest.approx(1 / 6, abs=0.005)
+
+
 @pytest.mark.parametrize("formula", [x, x * (1 + x * y)])
 def test_a_key_of_its_own_symbols_is_read_by_name(formula):
     prior = sb.Density(formula, (x, 0, 1), (y, 0, 2))

@@ -29,7 +29,7 @@ from symbayes.exact.factoring import tidy
 from symbayes.exact.polynomials import derivative
 from symbayes.exact.scalars import Poly, Scalar, Symbol, as_integer, symbols_of, to_sympy, variable
 from symbayes.integration import unimodality
-from symbayes.integration.engine import ENGINE, integrate, listing
+from symbayes.integration.engine import ENGINE, Engine, integrate, listing
 from symbayes.integration.inversion import one_logarithm
 from symbayes.integration.marginals import (
     UnevaluatedMarginal,
@@ -38,6 +38,7 @@ from symbayes.integration.marginals import (
     with_x_free,
 )
 from symbayes.integration.pushforward import pushforward, sources
+from symbayes.integration.rules.continuous.beta import BetaKernel
 from symbayes.integration.rules.multivariate.simplices import without_last
 from symbayes.numerics.marginals.chords import Chords
 from symbayes.numerics.marginals.marginal import Hill, Marginal, marginal_in
@@ -50,6 +51,14 @@ if TYPE_CHECKING:
 
 _QUADRATURE = replace(ENGINE, multivariate=(), univariate=(), rewrites=())
 """For a height, whose closed form would be a long polynomial at a long fraction."""
+
+
+class _BetaTail(BetaKernel):
+    gives_way = False
+
+
+_TAILS = replace(ENGINE, univariate=(_BetaTail, *ENGINE.univariate), rewrites=())
+"""Likewise for the areas of a search."""
 
 _SPARE_BITS = 22  # that a quadrature forgoes of its working precision
 _ROUGH_BITS = 12  # enough for a plot
@@ -89,14 +98,16 @@ def _function(x: Symbol, term: Term) -> tuple[Scalar, Term]:
     return axis.values[0], rest
 
 
-def area(x: Symbol, term: Term, lower: Scalar | None, upper: Scalar | None) -> Kernel:
+def area(
+    x: Symbol, term: Term, lower: Scalar | None, upper: Scalar | None, engine: Engine = ENGINE
+) -> Kernel:
     """The probability that x lies between two numbers."""
     value, source = _function(x, term)
     g = tidy(one_logarithm(value, source.region))
     ends = ((sympy.Ge, lower), (sympy.Le, upper))
     cuts = [op(g, to_sympy(end), evaluate=False) for op, end in ends if end is not None]
     found = (sum(case, ()) for case in itertools.product(*map(cases, cuts)))
-    return integrate(Term(source.kernel, source.region.where(case)) for case in found).kernel
+    return engine.integrate(Term(source.kernel, source.region.where(c)) for c in found).kernel
 
 
 def parts_of(x: Symbol, term: Term) -> list[Term]:
@@ -210,7 +221,11 @@ class _Pointwise(Marginal):
         self._area, self._height = cache(self._area), cache(self._height)  # type: ignore[method-assign]
 
     def _area(self, t: fmpq | None) -> Kernel:
-        return area(self.factor.x, self.factor.term, None, t)
+        posed = self.factor.x, self.factor.term, None, t
+        if t is not None and not self.is_planar:
+            with suppress(UnsolvedError):
+                return area(*posed, _TAILS)
+        return area(*posed)
 
     @cached_property
     def _summed(self) -> Summed | None:

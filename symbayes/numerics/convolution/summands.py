@@ -10,7 +10,8 @@ from symbayes.exact import balls
 from symbayes.runtime.records import compared
 
 _STRIDE = 1.1  # by which a search for a tail moves out
-_MOST_MOMENTS = 4000
+_FEW_MOMENTS, _MOST_MOMENTS = 600, 4000
+_SMALL_SHAPE = 80
 
 
 class Envelope(NamedTuple):
@@ -169,9 +170,12 @@ class BetaVariable(Summand):
     def transform(self, us: Sequence[arb], effort: int) -> list[acb] | None:
         """By the series of its central moments, whose remainder is below the next even term."""
         bits, top = balls.precision(), us[-1].upper()
-        most = min(_MOST_MOMENTS, effort // len(us))
-        if (rough := self._moments(top, bits, most)) is None:
-            return None
+        if (rough := self._moments(top, bits, _FEW_MOMENTS)) is None:
+            if (found := self._by_kummer(us, effort)) is not None:
+                return found
+            most = min(_MOST_MOMENTS, effort // len(us))
+            if (rough := self._moments(top, bits, most)) is None:
+                return None
         lost = int(float(sum(map(abs, rough)).log()) / math.log(2))
         with balls.working(bits + lost + 8):
             *terms, rest = self._moments(top, bits, len(rough) + 2) or rough
@@ -181,6 +185,25 @@ class BetaVariable(Summand):
                 r, wide = u.mid() / top, error + arb(0, u.rad())
                 centred = acb(even(-r * r) + wide, odd(-r * r) * r + wide)
                 found.append(centred * acb(0, u * self.a / (self.a + self.b)).exp())
+        return found
+
+    def _by_kummer(self, us: Sequence[arb], effort: int) -> list[acb] | None:
+        """φ(u) = M(a, a + b, iu), which is quick where one shape is small."""
+        small, n, bits = min(self.a, self.b), self.a + self.b, balls.precision()
+        if small > _SMALL_SHAPE or len(us) * 500 > effort:
+            return None
+        found = []
+        for u in us:
+            z = acb(0, u.mid())
+            for guard in (0, 6 * int(small.ceil()) + 64, 1024):
+                with balls.working(bits + guard):
+                    value = z.hypgeom([small], [n]) if u < 1.1 * arb(n) else z.hypgeom_1f1(small, n)
+                if value.rad() < 2.0**32 * arb(2) ** -bits:
+                    break
+            else:
+                return None
+            value += acb(arb(0, u.rad()), arb(0, u.rad()))
+            found.append(value if small == self.a else value.conjugate() * acb(0, u).exp())
         return found
 
     def _moments(self, u: arb, bits: int, most: int) -> list[arb] | None:

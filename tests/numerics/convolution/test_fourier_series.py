@@ -29,6 +29,11 @@ CASES = {
     "gamma": (summands.GammaVariable(30 + HALF), lambda x: gamma_cdf(30.5, x), [15, 40]),
     "log-gamma": (summands.LogGamma(HALF), lambda y: gamma_cdf(0.5, mpmath.exp(y)), [-9, 1]),
     "beta": (summands.BetaVariable(fmpq(40), 25 + HALF), lambda x: beta_cdf(40, 25.5, x), [0.5]),
+    "skewed beta": (
+        summands.BetaVariable(fmpq(90), fmpq(14)),
+        lambda x: beta_cdf(90, 14, x),
+        [0.8],
+    ),
     "log-beta": (
         summands.LogBeta(fmpq(5), 40 + HALF),
         lambda y: beta_cdf(5, 40.5, mpmath.exp(y)),

@@ -110,6 +110,8 @@ class BetaKernel(PearsonRule[StandardBeta]):
     """
 
     kind = "a beta integral"
+    gives_way = True
+    """To the rules for polynomials, where their closed form is the better."""
 
     origin: Scalar
     width: Scalar
@@ -133,7 +135,7 @@ class BetaKernel(PearsonRule[StandardBeta]):
         width = end - origin
         start, stop = (cancel((limit - origin) / width) for limit in (axis.lower, axis.upper))
         a, b = (f.exponent + 1 if f else _1 for f in (left, right))
-        if _is_cheaper_expanded(integrand, polynomial, start, stop):
+        if cls.gives_way and _is_cheaper_expanded(integrand, polynomial, start, stop):
             return None
         held = len(symbols_of(a) | symbols_of(b))
         if held and held * integrand.degree(polynomial) > _MAX_DEGREE_TIMES_SYMBOLS:

@@ -451,6 +451,7 @@ class Distribution(Queryable):
             Predictive(source, sampling_model, new, role, needs),
             generation=source.generation + 1,
             labels=sampling_model.labels,
+            givens=source.givens,
             grids=source.grids + sampling_model.grids,
             averaged=sampling_model.averaged.union(unknown, source.averaged if unknown else ()),
         )
@@ -1097,7 +1098,7 @@ class Truncated(Distribution):
         self.parameters = whole.parameters | symbols_of(lower) | symbols_of(upper)
         self.requirements, self.role, self.letters = whole.requirements, whole.role, whole.letters
         self.grids, self.averaged = whole.grids, whole.averaged
-        self.generation = whole.generation + 1
+        self.generation, self.givens = whole.generation + 1, whole.givens
         x = whole.univariate.x
         if not whole.anonymous:
             self.variables, self.anonymous = (x,), False

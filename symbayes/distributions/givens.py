@@ -55,7 +55,7 @@ def read_given(letters: Sequence[Symbol], event: Boolean, terms: Sequence[Term])
     """Equations that have no probability are taken out of an event, as the values of keys."""
     variables = terms[0].region.variables
     counts, values, rest = [], [], []
-    for part in sympy.And.make_args(event):
+    for part in sorted(sympy.And.make_args(event), key=str):
         if not isinstance(part, sympy.Eq):
             rest.append(part)
             continue

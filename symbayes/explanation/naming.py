@@ -303,6 +303,10 @@ def formula(variables: Sequence[Symbol], terms: Sequence[Term]) -> Prose:
 
 def _many_components(variables: Sequence[Symbol], found: Sequence[Term]) -> str:
     """Formulas that share one range."""
+    cases = [[c for c in t.region.conditions if c.symbols.isdisjoint(t.region.axes)] for t in found]
+    if all(cases):
+        letters = ", ".join(sorted({x.name for case in cases for c in case for x in c.symbols}))
+        return f"a distribution whose formula goes by {letters}, in {len(found):,} cases"
     families = set()
     for cell in found:
         plain = cell.kernel.coefficient > 0 and len(found) <= _MOST_COMPONENTS

@@ -234,7 +234,8 @@ class Model(Passage):
             if not PendingPosterior.suits(self.likelihood, self.joint_prior):
                 raise
             refusal = f"{error} Or put them into the posterior, with .subs."
-            return PendingPosterior(self.likelihood, self.joint_prior, _posterior_of, refusal)
+            pending = PendingPosterior(self.likelihood, self.joint_prior, _posterior_of, refusal)
+            return replaced(pending, conditional=self._conditional)
         if not evidence.value.coefficient or (not evidence.symbols and sign(evidence.kernel) == 0):
             raise InputError(
                 "The data are impossible under this model: the likelihood is zero wherever the "

@@ -26,6 +26,8 @@ class PendingPosterior(Distribution):
     Every other question gets the `refusal`."""
 
     anonymous, role = False, "posterior"
+    conditional: Callable[[Any, Any], Distribution] | None = None
+    """Its model's, which needs no marginal likelihood."""
 
     def __init__(
         self,
@@ -54,7 +56,9 @@ class PendingPosterior(Distribution):
         raise UnsolvedError(self._refusal)
 
     def marginal(self, symbol: Any, given: Any = None) -> Distribution:
-        if given is not None or symbol not in self.variables or not self.variables[1:]:
+        if given is not None and self.conditional:
+            return self.conditional(symbol, given)
+        if symbol not in self.variables or not self.variables[1:]:
             return super().marginal(symbol, given)
         return replaced(self, variables=(symbol,))
 

@@ -21,7 +21,7 @@ from symbayes.explanation.queries.givens import node_of
 from symbayes.explanation.structure import Structure
 from symbayes.inference.priors import Prior
 from symbayes.integration.conditioning import Conditioned
-from symbayes.integration.engine import Worked
+from symbayes.integration.engine import Worked, integrate
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import replaced
 
@@ -46,8 +46,15 @@ class Unnormalised(Derived):
         self.labels, self.grids, self.averaged = prior.labels, prior.grids, prior.averaged
 
     def _statement(self) -> Iterator[Step]:
-        opening = "Before the data, " if self.role else "Here "
-        yield step((opening, *self._prior.description(), "."), detail="brief")
+        from symbayes.explanation.lessons.general.stated_lesson import StatedLesson
+
+        if self._structure and (lesson := StatedLesson.plan(self._structure(integrate(())))):
+            yield from lesson.model_steps()
+            yield from lesson.prior_steps()
+            yield from lesson.values_steps()
+        else:
+            opening = "Before the data, " if self.role else "Here "
+            yield step((opening, *self._prior.description(), "."), detail="brief")
         if self._structure:
             yield step("The joint density is the likelihood times the prior.", detail="brief")
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import combinations
 from typing import NamedTuple
 
 import sympy
@@ -17,6 +18,7 @@ from sympy.logic.boolalg import Boolean
 from symbayes.algebra.cells import cells, independent_groups
 from symbayes.algebra.cuts import fold
 from symbayes.algebra.evaluation import sign
+from symbayes.algebra.expressions import terms_of_expression
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel, power, product
 from symbayes.algebra.regions import Condition, Interval, Points, Region, whole_number
 from symbayes.algebra.signs import sign_on
@@ -101,6 +103,8 @@ class Conditioned:
     variables: tuple[Symbol, ...]
     terms: tuple[Term, ...]
     solved: tuple[Solved, ...]
+    shares: tuple[tuple[Symbol, Scalar], ...]
+    """Each that is written as 1 less the others."""
     ranges: Region
     """Where the letters lie."""
 
@@ -121,7 +125,23 @@ class Conditioned:
     @cached_property
     def normalised(self) -> tuple[Term, ...]:
         scale = Term(self.total.kernel**-1, Region(given=self.total.conditions))
-        return tuple(part.term * scale for part in self.total.parts)
+        if not self.by_cases:
+            return tuple(part.term * scale for part in self.total.parts)
+        found = []
+        for part in self.total.parts:
+            varying = part.term.kernel.split(part.term.region.variables)[0]
+            own = product(stage.value for stage in part.stages)
+            found.append(Term(varying / own, part.term.region & scale.region))
+        return tuple(found)
+
+    @cached_property
+    def by_cases(self) -> bool:
+        """Whether the letters pick one part, as a change point does, which has its own total."""
+        regions = (part.term.region for part in self.total.parts)
+        cases = [[c for c in r.conditions if c.symbols.isdisjoint(r.axes)] for r in regions]
+        if not self.ranges.axes or len(cases) < 2 or not all(cases):
+            return False
+        return not any(fold(self.ranges.where(a + b)) for a, b in combinations(cases, 2))
 
 
 def _impossible(given: Given) -> InputError:
@@ -141,8 +161,16 @@ def conditioned(
     variables: Sequence[Symbol], terms: Sequence[Term], given: Given, about: frozenset[Symbol]
 ) -> Conditioned:
     """The rest of the variables, or as many as it takes to answer a question `about` some."""
-    terms = terms if given.event is sympy.true else within(terms, given.event)
+    for x in given.letters:
+        if len({term.region.axes[x].discrete for term in terms}) > 1:
+            raise InputError(
+                f"{x} has both point masses and a density, so no one formula holds for all its "
+                f"values. Give it a value, as in given={{{x}: 0}}."
+            )
+    event = _at_values(given)
+    terms = terms if event is sympy.true else within(terms, event)
     found = [_off_simplices(term, given, about) for term in terms]
+    shares = tuple(found[0].images.items()) if found else ()
     try:
         for key, value in given.values:
             found = _at_key(found, key, from_sympy(value), about)
@@ -151,7 +179,7 @@ def conditioned(
             f"The density has no finite value where {written_event(sympy.And(*given.equations))}. "
             "Condition on a value inside the support, or on a range."
         ) from None
-    if not (found := [s for s in found if s.term.kernel.coefficient]):
+    if not (found := [s for s in found if s.term.kernel.flat.coefficient]):
         raise _impossible(given)
     gone = {*given.letters, *(x for x in given.fixed if x not in about)}
     if about:
@@ -170,7 +198,16 @@ def conditioned(
     rest = [x for x in rest if x in terms[0].region.axes]
     solved = tuple(dict.fromkeys(each for s in found for each in s.solved))
     shared = ranges[0] if all(own == ranges[0] for own in ranges) else Region()
-    return Conditioned(given, tuple(rest), tuple(terms), solved, shared)
+    return Conditioned(given, tuple(rest), tuple(terms), solved, shares, shared)
+
+
+def _at_values(given: Given) -> Boolean:
+    """The event with the numbers put in, as the ends of a range forget whether they are open."""
+    numbers = {key: value for key, value in given.values if value.is_Rational}
+    try:
+        return given.event.xreplace(numbers) if given.singular else given.event
+    except TypeError:  # a side is not real there
+        raise _impossible(given) from None
 
 
 def _collected(terms: Sequence[Term]) -> list[Term]:
@@ -212,8 +249,8 @@ def _at_key(
     done: list[_Slice] = []
     smooth: list[tuple[_Slice, Symbol, Symbol, Scalar]] = []
     w = sympy.Dummy("w", real=True)
-    for s in found:
-        region, own = s.term.region, cancel(substitute(from_sympy(key), s.images))
+    for s, formula in (pair for whole in found for pair in _by_branch(whole, key)):
+        region, own = s.term.region, cancel(substitute(formula, s.images))
         while formulas := _formulas(own, region):
             own = substitute(own, formulas)
         if not any(isinstance(region.axes.get(x), Interval) for x in symbols_of(own)):
@@ -245,8 +282,20 @@ def _at_key(
             side = sign_on(slope, term.region)
             size = slope * side if side else apply(sympy.Abs, slope)
             solved = [] if u == key else [Solved(key, u, there, size)]
-            done.append(s.where(_with_plain_points(term, u, there), {u: there}, *solved))
+            values = {u: there} | ({key: value} if key.is_Symbol else {})
+            if rest := term.subs(values):  # which drops a key that is a function of the others
+                done.append(s.where(rest, values, *solved))
     return done
+
+
+def _by_branch(s: _Slice, key: Expr) -> Iterator[tuple[_Slice, Scalar]]:
+    """A key such as max(x, y) has one formula on each of some regions."""
+    if not key.has(sympy.Max, sympy.Min, sympy.Piecewise):
+        yield s, from_sympy(key)
+        return
+    for branch in terms_of_expression(key):
+        if inside := Term(ONE, branch.region).subs(s.images):
+            yield s._replace(term=s.term * inside), branch.kernel.exact
 
 
 def _formulas(s: Scalar, region: Region) -> dict[Symbol, Scalar]:
@@ -254,12 +303,6 @@ def _formulas(s: Scalar, region: Region) -> dict[Symbol, Scalar]:
     axes = ((x, region.axes.get(x)) for x in symbols_of(s))
     lone = ((x, a.values[0]) for x, a in axes if isinstance(a, Points) and len(a.values) == 1)
     return {x: value for x, value in lone if symbols_of(value) & region.variables}
-
-
-def _with_plain_points(term: Term, u: Symbol, image: Scalar) -> Term:
-    """A function of u is one of its image."""
-    found = term.subs({u: image}) if u in term.region.point_symbols else term
-    return found or term
 
 
 def _folded(term: Term, x: Symbol) -> list[Term]:

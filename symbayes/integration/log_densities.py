@@ -403,8 +403,15 @@ def _by_exponent(
         return None
     if not inside or not all(c.symbols or c.holds() for c in needs):
         return None
-    logs = (_log_size(b, region) * e for b, e in varying.powers.items())
-    slope = substitute(derivative(add((varying.exponent, *logs)), t), {t: fmpq()})
+    slopes = [derivative(varying.exponent, t)]
+    for b, e in varying.powers.items():
+        if isinstance(b, Poly) and t in b.free_symbols:
+            slopes.append(e * derivative(b, t) / b)
+            if t in symbols_of(e):
+                return None
+        else:
+            slopes.append(derivative(_log_size(b, region) * e, t))
+    slope = substitute(add(slopes), {t: fmpq()})
     value = SolvedIntegral((p * quantity,), mass * cancel(slope))
     return as_kernel(value), tuple(c for c in needs if c.symbols)
 

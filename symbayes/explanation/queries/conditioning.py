@@ -12,7 +12,7 @@ from symbayes.algebra.regions import Points
 from symbayes.derivation.arithmetic import put_in
 from symbayes.derivation.compact import reduced
 from symbayes.derivation.display import quoted, show, show_arranged
-from symbayes.derivation.formulas import clauses, show_expression
+from symbayes.derivation.formulas import between, clauses, show_expression
 from symbayes.derivation.integral_display import show_integral, throughout
 from symbayes.derivation.shortest_forms import arranged, length
 from symbayes.derivation.tree import (
@@ -75,6 +75,9 @@ def _conclusion(found: Conditioned, role: str, divisor: Label | None) -> Iterato
 
 
 def _solving(found: Conditioned) -> Iterator[Step]:
+    for x, image in found.shares:
+        rest = Label("", arguments=(Leaf(x), " = ", quoted(image)))
+        yield step(("The shares total 1, so ", rest, "."), detail="brief")
     for key, value in found.given.values:
         solutions = [s for s in found.solved if s.key == key]
         if not solutions:
@@ -84,11 +87,12 @@ def _solving(found: Conditioned) -> Iterator[Step]:
         for _, u, image, size in solutions:
             solved = Label("", arguments=(Leaf(u), " = ", quoted(image, arranged(image))))
             parts.append((solved, ", with the Jacobian ", quoted(size, arranged(size))))
-            if len(found.given.values) == 1 and key.is_rational_function():
+            if len(found.given.values) == 1 and key.args and key.is_rational_function():
                 there = put_in(show_expression(key), {u: show(image)})
                 claims.append(Equation((there, show_expression(value))))
+        old = between(" or ", map(Leaf, dict.fromkeys(s.u for s in solutions)))
         words = (
-            *("Take ", Leaf(key), " as a variable in the place of ", Leaf(solutions[0].u)),
+            *("Take ", Leaf(key), " as a variable in the place of ", *old),
             *(". At ", Leaf(sympy.Eq(key, value, evaluate=False)), " that gives "),
             *(*clauses(parts, ", or "), "."),
         )
@@ -106,7 +110,8 @@ def _proportional(
 ) -> Iterator[Step]:
     yield from _solving(found)
     term, *others = found.terms
-    own = [x for x in term.region.axes if not _is_determined(found, x)] or found.variables
+    held = dict.fromkeys((*found.variables, *term.region.axes))
+    own = [x for x in held if not _is_determined(found, x)] or [*found.variables]
     words: Prose = (
         *("Given ", given, ", the distribution of ", *listed(map(Leaf, own))),
         " is proportional to the joint one" + ", times the Jacobian" * bool(found.solved),
@@ -117,7 +122,7 @@ def _proportional(
         yield step((*words, "."), detail="brief")
         return
     free, sides = term.region.variables, list[Node]()
-    if not found.solved:
+    if not found.solved and not found.shares:
         kept = [shape(kernel.subs(found.given.fixed), free) for kernel in factors]
         kept = [kernel for kernel in kept if kernel != ONE]
         if 1 < len(kept) <= _MOST_FACTORS and not any(t.region.conditions for t in found.terms):
@@ -143,6 +148,10 @@ def _is_determined(found: Conditioned, x: sympy.Symbol) -> bool:
 def _normalising(found: Conditioned, role: str) -> Iterator[Step]:
     variables, terms, total = found.variables, found.normalised, found.total
     form = naming.recognise(variables, terms)
+    if found.by_cases:
+        yield step("Each case is divided by its own total.")
+        yield from _conclusion(found, role, None)
+        return
     if form.cut is None if form else len(variables) > 1 and naming.factorise(terms):
         yield from _conclusion(found, role, None)
         return

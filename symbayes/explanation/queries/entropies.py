@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
+import sympy
 from flint import fmpq
 
 from symbayes.algebra.kernel import ONE, Kernel, total
@@ -31,7 +32,7 @@ from symbayes.derivation.tree import (
 )
 from symbayes.errors import SymbayesError
 from symbayes.exact.factoring import cancel
-from symbayes.exact.scalars import Scalar, Symbol
+from symbayes.exact.scalars import Scalar, Symbol, from_sympy, to_sympy
 from symbayes.explanation import naming
 from symbayes.explanation.catalogue import Catalogued
 from symbayes.explanation.letters.formulas import ending, figure, how_integrated, is_opaque
@@ -165,8 +166,15 @@ def _opposite(node: Node) -> Node:
     return node.operand if isinstance(node, Negative) else Negative(node)
 
 
+def _shown(quantity: Kernel) -> Node:
+    expr = to_sympy(quantity.exact)
+    if isinstance(expr, sympy.log):
+        return Call("log", (arranged(from_sympy(expr.args[0])),))
+    return show(quantity)
+
+
 def _expansion(piece: Piece, name: Label, constant: Node) -> Equation:
-    formula = _combined(piece, constant, [show(s.quantity) for s in piece.statistics])
+    formula = _combined(piece, constant, [_shown(s.quantity) for s in piece.statistics])
     posed = Call("log", (Quantity(name, piece.p.kernel / piece.q),))
     return Equation((name, formula), posed=posed, assuming=throughout(piece.p.region))
 
@@ -215,7 +223,7 @@ def _in_letters(
     steps = [Step(("Take the logarithm, factor by factor.",), (chain,), detail="brief")]
     chains = tuple(
         Equation(
-            (_mean(quoted(s.quantity)), arranged(mean)),
+            (_mean(quoted(s.quantity, _shown(s.quantity))), arranged(mean)),
             posed=posed_as([piece.p * s.quantity]),
             assuming=known,
         )
@@ -265,7 +273,11 @@ def _of_piece(piece: Piece, name: Label, several: bool, side: int) -> tuple[list
     chains = []
     for s in piece.statistics:
         own = s.mean
-        first = show_integral([piece.p * s.quantity]) if several else _mean(quoted(s.quantity))
+        first = (
+            show_integral([piece.p * s.quantity])
+            if several
+            else _mean(quoted(s.quantity, _shown(s.quantity)))
+        )
         last = ending(own) or (show_value(own),)
         chains.append(Equation((first, *last), value=own))
     if chains:

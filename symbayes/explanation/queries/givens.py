@@ -30,7 +30,7 @@ _MOST_LISTED = 4
 
 def node_of(given: Sequence[Expr]) -> Label:
     """v, x = 4. A step that holds this brings the condition in."""
-    parts = [part for each in given for part in sympy.And.make_args(each) or (each,)]
+    parts = [part for each in given for part in sorted(sympy.And.make_args(each), key=str)]
     runs: list[list[Expr]] = []
     for part in parts:
         joins = runs and part.is_Symbol and runs[-1][-1].is_Symbol

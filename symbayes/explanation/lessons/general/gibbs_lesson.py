@@ -10,6 +10,7 @@ from flint import fmpq
 
 from symbayes.algebra.rows import Entry, Frame
 from symbayes.algebra.terms import Term
+from symbayes.derivation.formulas import clauses
 from symbayes.derivation.tree import Label, Leaf, Node, Prose, Step, rebuilt, step
 from symbayes.errors import SymbayesError, UnsolvedError
 from symbayes.exact.polynomials import substitute
@@ -92,21 +93,16 @@ class GibbsLesson(UpdateLesson):
     def _opening(self, update: Update) -> Iterator[Step]:
         own = listed(map(Leaf, self.found.variables))
         several = len(self.found.variables) > 1
-        kinds = [("their priors" if several else "its prior",)]
+        kinds: list[Prose] = [("their priors" if several else "its prior",)]
         if len(self.structure.rows) > len(_as_rows(self.children)) or self.structure.rest:
             kinds.append(("the likelihood",))
-        words: Prose = (
-            *("Of the joint density, only the factors that hold ", *own, " matter: "),
-            " and ".join(kind for (kind,) in kinds),
-        )
         if self.children:
-            below = node_of([part.variables[0] for part in self.children])
+            below = node_of([part.variables[0] for part in self.children]).arguments
             many = len(self.children) > 1
-            words += (f", and the distribution{'s' * many} of ", *below.arguments)
-            words += (
-                ", which count as observations" if many else ", which counts as an observation",
-            )
-        yield step((*words, ". All else is constant."), detail="brief")
+            counted = "count as observations" if many else "counts as an observation"
+            kinds.append((f"the distribution{'s' * many} of ", *below, f", which {counted}"))
+        words = ("Of the joint density, only the factors that hold ", *own, " matter: ")
+        yield step((*words, *clauses(kinds), ". All else is constant."), detail="brief")
         yield from self.model_steps()
         prior = prior_step(update.priors, update.variables, update.known)
         yield replace(prior, reason=("Under the prior, ", *prior.reason[1:]))

@@ -22,6 +22,7 @@ from symbayes.derivation.formulas import show_expression
 from symbayes.derivation.tree import Decimal, Detail, Equation, Label, Node, Prose, Step
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.likelihood import Likelihood
+from symbayes.distributions.queries.information import InformationMatrix
 from symbayes.documents import files, networks, writers
 from symbayes.documents.blocks import (
     CONCLUSION,
@@ -43,6 +44,7 @@ from symbayes.documents.wording import equal_to, valued
 from symbayes.documents.writers import Layout
 from symbayes.errors import DocumentError, InputError, InputTypeError, SymbayesError
 from symbayes.inference.joint import Joint
+from symbayes.inference.laplace import LaplaceApproximation
 from symbayes.inference.model import Model
 from symbayes.printing.decimals import DIGITS
 from symbayes.printing.number_style import Numbers, NumberStyle
@@ -339,6 +341,10 @@ class _Reader(NamedTuple):
                 yield from styled([item.table, *map(Paragraph, item.remarks())], self.style)
             case Estimates():
                 yield from self._blocks(item.results(), None)
+            case InformationMatrix() | LaplaceApproximation():
+                yield from self._worked(item.derivation.steps, detail) if detail else ()
+                stated = (Paragraph(b) if isinstance(b, tuple) else b for b in item._blocks() if b)
+                yield from styled([*stated], self.style)
             case Summary():
                 yield from styled([item.table], self.style)
             case Distribution():

@@ -88,9 +88,11 @@ class PeakPoint:
 
 
 def as_number(value: Kernel) -> Scalar:
-    """A value as an argument of a family. One with no closed form prints as its digits."""
+    """A value as an argument of a family. One with no short form prints as its digits."""
     s = value.exact
-    if isinstance(s, fmpq) or symbols_of(s) or (value.closed and _is_surd(s)):
+    if isinstance(s, fmpq) or symbols_of(s):
+        return s
+    if _is_surd(s) and not to_sympy(s).has(sympy.Add):
         return s
     return variable(LongConstant(to_sympy(s)))
 

@@ -91,6 +91,12 @@ def test_everything_says_that_it_is_an_approximation():
     assert "3.1 per cent too high" in " ".join(str(found.marginal_likelihood).split())
 
 
+def test_it_goes_into_a_document():
+    items = Model(COIN, sb.Beta(2, 2)).laplace(), sb.Normal(mu, sd=s).fisher_information()
+    page = sb.Document("Theory").add(items).to_markdown()
+    assert "Gaussian integral" in page and "0.05929" in page and "Differentiate twice" in page
+
+
 def test_stirlings_formula():
     found = Model(t**n * exp(-t), {t: sb.Improper(1, (t, 0, oo))}).laplace().marginal_likelihood
     assert (found.value - sqrt(2 * pi * n) * (n / sympy.E) ** n).subs(n, 7).simplify() == 0

@@ -7,7 +7,7 @@ from symbayes.distributions.queries.moments import Question
 from symbayes.explanation.queries.continuation import InLetters
 from symbayes.explanation.queries.givens import Conditional
 from symbayes.results.result import Result
-from symbayes.runtime.records import record
+from symbayes.runtime.records import record, replaced
 
 
 @record
@@ -16,4 +16,5 @@ class ConditionalQuestion(Question):
 
     def after_origin(self, result: Result, in_letters: InLetters | None = None) -> Result:
         steps = Conditional.of(self._continuation(result, in_letters), self.givens)
-        return Result(result.kernel, steps.final_label, steps, result.assumed + self.premises)
+        found = Result(result.kernel, steps.final_label, steps, result.assumed + self.premises)
+        return replaced(found, approximate=True) if self.approximate else found

@@ -255,7 +255,13 @@ class Fisher:
     def _by_integration(self, pair: Pair, label: Label, needs: Provisos, at: Any) -> Result:
         assignment = Assignment.read(at, self._own)
         assumed, values = substitution.remaining(needs, assignment), assignment.letters
-        worked = integrate(filter(None, (term.subs(values) for term in self._definition(pair))))
+        try:
+            worked = integrate(filter(None, (t.subs(values) for t in self._definition(pair))))
+        except UnsolvedError:
+            raise UnsolvedError(
+                "The Fisher information has no formula here, and its digits could not be "
+                "certified. Give at= a number for every symbol, and truncate an unbounded count."
+            ) from None
         point = listed(Label("", arguments=(Leaf(x), " = ", quoted(s))) for x, s in values.items())
         name = substitution.label_with(label, values)
         steps = partial(explained.by_integration, self.as_stated, pair, name, point, worked)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
 import sympy
+from flint import fmpq
 
 from symbayes.algebra.cuts import fold
 from symbayes.algebra.evaluation import sign
@@ -27,13 +29,14 @@ from symbayes.distributions.queries.information import (
 from symbayes.distributions.requirements import Requirement, finite_total
 from symbayes.errors import DivergenceError, InputError, SymbayesError, UnsolvedError
 from symbayes.exact.factoring import cancel, cancelled_product, factor
-from symbayes.exact.polynomials import derivative, substitute
+from symbayes.exact.polynomials import collect, derivative, linear, substitute
 from symbayes.exact.scalars import (
     HALF,
     Poly,
     Scalar,
     Symbol,
     add,
+    apply,
     from_sympy,
     symbols_of,
     terms_of,
@@ -68,13 +71,7 @@ class JeffreysRule:
             ) from None
         if self.determinant == 0:
             raise _singular(self.variables)
-        if any(r.throughout and r.symbols & {*self.variables} for r in family.requirements):
-            raise UnsolvedError(
-                f"The values of {listing(set(self.variables))} at which this density is never "
-                "negative are not known. Give the root of its .fisher_information to Density or "
-                "Improper, with a range."
-            )
-        self.region = _natural_range(self.fisher, family.requirements if self.frame else None)
+        self.region = _natural_range(self.fisher, family.requirements, rows=bool(self.frame))
         self.root = _root(self.determinant, frozenset(self.fisher.parameters), self.region)
         self.shape = times(self.root, [Term(ONE, self.region)])
         if shares:
@@ -163,13 +160,16 @@ def _singular(symbols: Sequence[Symbol]) -> InputError:
     )
 
 
-def _natural_range(fisher: Fisher, rows: Sequence[Requirement] | None) -> Region:
+def _natural_range(fisher: Fisher, needs: Sequence[Requirement], *, rows: bool) -> Region:
     """Where the family is defined. A known letter that multiplies a parameter is taken as
     positive, and so is a parameter whose sign makes no difference, as σ in a variance σ²."""
     own, conditions, given = frozenset(fisher.parameters), list[Condition](), list[Condition]()
-    for c in fisher.conditions if rows is None else (r.condition for r in rows):
+    stated = [c for r in needs if r.throughout or rows for c in _for_every_datum(r, own)]
+    for c in map(_unwrapped, stated if rows else (*stated, *fisher.conditions)):
         scale, powers = factor(c.scalar)
         known = [f for f in powers if f.free_symbols.isdisjoint(own) and f.lone_generator]
+        if c.relation == "==" or not c.symbols:
+            continue
         if c.symbols.isdisjoint(own):
             given.append(c)
             continue
@@ -183,11 +183,47 @@ def _natural_range(fisher: Fisher, rows: Sequence[Requirement] | None) -> Region
         conditions += [Condition(variable(x), ">")] * bool(even or x.is_nonnegative)
         conditions += [Condition(-variable(x), ">")] * bool(x.is_nonpositive)
     axes = dict.fromkeys(fisher.parameters, Interval())
-    whole = Region(axes, given=tuple(given))
-    cells = fold(whole.where(c for c in conditions if sign_on(c.scalar, whole) != 1))
-    if len(cells) != 1:
-        return whole.where(conditions)
-    return cells[0]
+    region = Region(axes, given=tuple(given))
+    for c in sorted(conditions, key=lambda c: len(c.symbols)):
+        if sign_on(c.scalar, region) != 1:
+            cells = fold(region := region.where([c]))
+            region = cells[0] if len(cells) == 1 else region
+    return region
+
+
+def _for_every_datum(r: Requirement, own: frozenset[Symbol]) -> Iterator[Condition]:
+    """A requirement as conditions on the parameters. A line in the datum is tried at its ends."""
+    if r.throughout is None or r.scalar == 0 or symbols_of(r.scalar).isdisjoint(r.throughout.axes):
+        yield Condition(r.scalar, r.relation)
+        return
+    scale, powers = factor(r.scalar)
+    signs = {f: sign_on(f, r.throughout) for f, k in powers.items() if k % 2}
+    s = math.prod((side or f for f, side in signs.items()), start=scale)
+    (y, axis), *others = r.throughout.axes.items()
+    if y not in symbols_of(s):
+        yield Condition(s, r.relation)
+    elif not others and axis.lower is not None and (line := linear(s, y)):
+        yield Condition(line[0] + line[1] * axis.lower)
+        yield Condition(line[1] if axis.upper is None else line[0] + line[1] * axis.upper)
+    elif r.symbols & own:
+        raise UnsolvedError(
+            f"The values of {listing(own)} at which this density is never negative are not known. "
+            "Give the root of its .fisher_information to Density or Improper, with a range."
+        )
+
+
+def _unwrapped(c: Condition) -> Condition:
+    """A bound on exp(u) or on log(u), as one on u."""
+    for g in c.scalar.generators if isinstance(c.scalar, Poly) else ():
+        powers = collect(c.scalar, g)
+        if isinstance(g, sympy.exp | sympy.log) and powers.keys() <= {0, 1}:
+            level, slope = powers.get(0, fmpq()), powers[1]
+            if isinstance(level, fmpq) and isinstance(slope, fmpq):
+                inverse = sympy.log if isinstance(g, sympy.exp) else sympy.exp
+                if inverse is sympy.exp or level * slope < 0:
+                    gap = from_sympy(g.args[0]) - apply(inverse, -level / slope)
+                    return Condition(gap * slope, c.relation)
+    return c
 
 
 def _root(square: Scalar, own: frozenset[Symbol], region: Region) -> tuple[Term, ...]:

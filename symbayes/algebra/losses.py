@@ -13,6 +13,7 @@ from symbayes.algebra.expressions import BRANCHING, pieces
 from symbayes.algebra.regions import Condition, Interval, Region
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.sorting import sorted_values
+from symbayes.errors import DivisionError
 from symbayes.exact.factoring import cancel, factor
 from symbayes.exact.polynomials import derivative, linear, split, substitute
 from symbayes.exact.scalars import (
@@ -153,7 +154,7 @@ def _in_error(condition: Condition, region: Region) -> Condition:
 
 
 def is_continuous(branches: list[Branch]) -> bool:
-    return all(not _jump(a.loss, b.loss, b) for a, b in pairwise(branches))
+    return all(_jump(a.loss, b.loss, b) == 0 for a, b in pairwise(branches))
 
 
 def is_convex(branches: list[Branch], region: Region) -> bool:
@@ -170,11 +171,18 @@ def is_convex(branches: list[Branch], region: Region) -> bool:
     kinks = (_jump(a.slope, b.slope, b) for a, b in pairwise(branches))
     return (
         is_continuous(branches)
-        and all(sign_on(kink, region) in (0, 1) for kink in kinks)
+        and all(kink is not None and sign_on(kink, region) in (0, 1) for kink in kinks)
         and all(map(rises, branches))
     )
 
 
-def _jump(before: Scalar, after: Scalar, branch: Branch) -> Scalar:
+def _jump(before: Scalar, after: Scalar, branch: Branch) -> Scalar | None:
+    """By how much a function rises where a branch starts; None if that is not finite."""
     assert branch.axis.lower is not None
-    return cancel(substitute(after - before, {ERROR: branch.axis.lower}))
+    try:
+        return cancel(substitute(after - before, {ERROR: branch.axis.lower}))
+    except DivisionError:
+        place, sides = to_sympy(branch.axis.lower), ((after, "+"), (before, "-"))
+        right, left = (sympy.limit(to_sympy(s), ERROR, place, side) for s, side in sides)
+        infinite = (right - left).has(sympy.oo, -sympy.oo, sympy.zoo, sympy.nan, sympy.Limit)
+        return None if infinite else cancel(from_sympy(right - left))

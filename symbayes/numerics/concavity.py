@@ -116,6 +116,11 @@ def _degree(monomial: Monomial) -> int | None:
 
 
 def _is_exponential(g: Generator) -> bool:
+    """Whether it is exp(u) for an affine u, however it is written."""
+    if isinstance(g, sympy.Pow) and isinstance(g.base, sympy.exp):
+        return is_affine(from_sympy(g.base.args[0] * g.exp))
+    if isinstance(g, sympy.Pow) and g.base.is_Rational and g.base > 0:
+        return is_affine(from_sympy(g.exp))
     return isinstance(g, sympy.exp) and is_affine(from_sympy(g.args[0]))
 
 

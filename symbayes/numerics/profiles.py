@@ -77,11 +77,10 @@ def stage(term: Term, x: Symbol, *, proving: bool = True) -> Stage | None:
     for f, k in powers.items():
         if k > 0 and x not in f.free_symbols:
             pivot *= f
-        if k % 2:
-            side = sign_on(f, term.region)
-            if side is None and k < 0 and x in f.free_symbols:
-                return None
-            top *= side or f
+        side = sign_on(f, term.region)
+        if side is None and k < 0 and x in f.free_symbols:
+            return None
+        top *= (side or f) if k % 2 else 1
     assert isinstance(axis, Interval)
     if (found := _best(top, x, axis, term.region)) is None:
         return None

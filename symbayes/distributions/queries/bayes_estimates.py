@@ -9,11 +9,11 @@ from functools import partial
 from typing import Any
 
 import sympy
-from flint import arb, fmpq
+from flint import fmpq
 
 from symbayes.algebra import losses as shapes
 from symbayes.algebra.cuts import fold, point_between
-from symbayes.algebra.evaluation import compare, enclosure, sign
+from symbayes.algebra.evaluation import compare, sign
 from symbayes.algebra.expressions import BRANCHING, pieces
 from symbayes.algebra.kernel import Kernel, as_kernel, exponential
 from symbayes.algebra.losses import ERROR, Branch
@@ -26,6 +26,12 @@ from symbayes.derivation.tree import Explanation, Label, Leaf, Prose
 from symbayes.distributions.queries import decisions, modes
 from symbayes.distributions.queries.answers import InKernels, spoken
 from symbayes.distributions.queries.decisions import Beliefs, Binder
+from symbayes.distributions.queries.expected_slopes import (
+    LevelEnds,
+    LevelSlope,
+    many_minima,
+    no_minimum,
+)
 from symbayes.errors import (
     DivergenceError,
     InputError,
@@ -33,7 +39,6 @@ from symbayes.errors import (
     SymbayesError,
     UnsolvedError,
 )
-from symbayes.exact import balls
 from symbayes.exact.categories import label_of
 from symbayes.exact.factoring import cancel, factor, tidy
 from symbayes.exact.polynomials import collect, derivative, substitute
@@ -56,26 +61,14 @@ from symbayes.integration.univariate import Univariate
 from symbayes.numerics.extrema import monotone_intervals, tail_bounds
 from symbayes.numerics.range_map import RangeMap
 from symbayes.numerics.roots import (
-    COSTLY_BITS,
-    ROOT_BITS,
-    Bracket,
-    CostlyRoot,
-    IsolatedRoot,
-    Residuals,
-    algebraic_guess,
     nearby,
-    side_of,
-    solve,
 )
 from symbayes.results.named_answer import NamedAnswer
 from symbayes.results.provisos import Premise
 from symbayes.results.result import Result
-from symbayes.runtime.lazy import cached_property
-from symbayes.runtime.records import record, replaced
 
 _GAIN = Objective("expected gain", "Bayes estimate", Label("Bayes estimate"), "")
 _MOST_CANDIDATES = 200
-_FARTHEST = 14  # steps, each eight times the last, in the search for a change of sign
 
 
 def bayes_estimate(bind: Binder, grids: tuple[Grid, ...], loss: Any, d: Any) -> Any:
@@ -106,20 +99,6 @@ def bayes_estimate(bind: Binder, grids: tuple[Grid, ...], loss: Any, d: Any) -> 
     if d.is_integer:
         return _whole(beliefs, Aim(expr, d))
     return _Problem(beliefs, expr, d).solved()
-
-
-def _no_minimum(d: Symbol, why: str, *, or_many: bool = False) -> InputError:
-    return InputError(
-        f"The expected loss has no minimum{', or many' * or_many}: {why}. Use a loss that grows "
-        f"as {d} moves away from the truth on either side."
-    )
-
-
-def _many(d: Symbol, where: str) -> InputError:
-    return InputError(
-        f"The Bayes estimate is not unique: the expected loss is least for every {d} {where}. "
-        "Take any of them, or use a strictly convex loss such as the squared error."
-    )
 
 
 def _of_guess(beliefs: Beliefs, aim: Aim) -> Any:
@@ -171,7 +150,7 @@ def _among(beliefs: Beliefs, aim: Aim, values: Sequence[Scalar], why: Prose) -> 
     decision = decisions.decision(beliefs, stated)
     best, *others = (names[name] for name in decision.optimal)
     if others:
-        raise _many(aim.d, f"among {', '.join(map(spoken, (best, *others)))}")
+        raise many_minima(aim.d, f"among {', '.join(map(spoken, (best, *others)))}")
     steps = partial(
         losses.by_comparison, beliefs.origin, aim, why, decision._explanation, as_kernel(best)
     )
@@ -309,7 +288,7 @@ class _Problem:
         known = [Condition(variable(m) * side, ">") for m, side in signs.items() if side]
         region = Region({d: self.axis}, given=(*known, *self.region.given))
         if not (slope := cancel(derivative(from_sympy(risk.formula), d))):
-            raise _many(d, "in its range")
+            raise many_minima(d, "in its range")
         scale, powers = factor(slope)
         outer: Scalar = scale
         inner = []
@@ -322,7 +301,7 @@ class _Problem:
             elif k % 2 or not (side or k > 0):
                 inner.append((f, k))
         if not inner and isinstance(outer, fmpq):
-            raise _no_minimum(
+            raise no_minimum(
                 d, f"it keeps falling as {d} {'decreases' if outer > 0 else 'increases'}"
             )
         if len(inner) != 1 or inner[0][1] < 0 or not (found := _undone(inner[0][0], d, self.axis)):
@@ -345,7 +324,7 @@ class _Problem:
                     if i
                     else "its one turning point is a maximum"
                 )
-                raise _no_minimum(d, why)
+                raise no_minimum(d, why)
         known += (Condition(from_sympy(demand), ">") for demand in demands)
         value = values.generator(best)
         given = self.beliefs.origin, self.aim, risk, known, tidy(slope), best, value
@@ -366,11 +345,11 @@ class _Problem:
             said = str(error).replace("expected gain", "expected loss").replace("highest", "least")
             if "not unique" in said:
                 raise InputError(f"{said}Take any of them, or use another loss.") from None
-            raise _no_minimum(d, f"it keeps falling as {d} goes to an infinite end") from None
+            raise no_minimum(d, f"it keeps falling as {d} goes to an infinite end") from None
         except UnsolvedError:
             raise _unproved(d) from None
         if value.closed and value.exact in (self.axis.lower, self.axis.upper):
-            raise _no_minimum(d, f"it keeps falling as {d} goes to {spoken(value.exact)}")
+            raise no_minimum(d, f"it keeps falling as {d} goes to {spoken(value.exact)}")
         steps = partial(losses.by_search, self.beliefs.origin, self.aim, risk, value)
         return self._result(value, steps)
 
@@ -392,7 +371,7 @@ class _Problem:
             return None
         ends = d - to_sympy(margin.upper), d - to_sympy(margin.lower)
         domain = RangeMap(nearby(top + margin.lower), nearby(top + margin.upper))
-        value = _LevelEnds(law, sympy.Tuple(*ends), d, domain).place()
+        value = LevelEnds(law, sympy.Tuple(*ends), d, domain).place()
         return self._result(
             value, partial(losses.by_window, self.beliefs.origin, self.aim, ends, value)
         )
@@ -407,7 +386,7 @@ class _Problem:
         under, over = -slopes[0], slopes[1]
         for cost, way in ((under, "decreases"), (over, "increases")):
             if not cost or sign_on(cost, self.region) == -1:
-                raise _no_minimum(d, f"nothing is lost as {d} {way}", or_many=True)
+                raise no_minimum(d, f"nothing is lost as {d} {way}", or_many=True)
         if not isinstance(share := cancel(under / (under + over)), fmpq):
             raise UnsolvedError(
                 f"The Bayes estimate is the quantile at {tidy(share)}, which must be a fraction. "
@@ -428,7 +407,7 @@ class _Problem:
             _require_one_quantile(d, law, quantile, share)
             ends = ((self.axis.lower, 1), (self.axis.upper, -1))
             if any(e is not None and compare(quantile.kernel, e) != side for e, side in ends):
-                raise _no_minimum(d, "it keeps falling towards an end of the range")
+                raise no_minimum(d, "it keeps falling towards an end of the range")
         given = self.aim, target, (under, over), share, quantile, scale
         steps = partial(losses.by_quantile, self.beliefs.origin, *given)
         return self._result(quantile.kernel, steps, assumed)
@@ -451,7 +430,7 @@ class _Problem:
         )
         start = point_between(self.axis.lower, self.axis.upper)
         self._expectation(self.aim.loss.xreplace({d: to_sympy(start)}))
-        value = _LevelSlope.of(self.beliefs, slope, d, self.axis).place()
+        value = LevelSlope.of(self.beliefs, slope, d, self.axis).place()
         steps = partial(losses.by_convexity, self.beliefs.origin, self.aim, slope, value)
         return self._result(value, steps)
 
@@ -526,109 +505,4 @@ def _require_one_quantile(d: Symbol, law: Beliefs, quantile: Result, share: fmpq
     ):
         return
     if compare(law.cdf(quantile.value).kernel, share) == 0:
-        raise _many(d, f"from {spoken(value)} up to the next value that can occur")
-
-
-@record
-class _LevelSlope:
-    """The d at which the expected slope of a convex loss changes sign, as a `RootProblem`."""
-
-    beliefs: Beliefs
-    slope: Expr
-    d: Symbol
-    domain: RangeMap
-
-    @classmethod
-    def of(cls, beliefs: Beliefs, slope: Expr, d: Symbol, axis: Interval) -> _LevelSlope:
-        """With a domain at whose ends the slope has opposite signs."""
-        whole = cls(beliefs, slope, d, RangeMap(axis.lower, axis.upper))
-        start, ends = nearby(point_between(axis.lower, axis.upper)), {}
-        with balls.working(COSTLY_BITS):
-            ends[side_of(whole.at(start))] = start
-            for side, end in ((-1, axis.lower), (1, axis.upper)):
-                for k in range(_FARTHEST * (side not in ends)):
-                    far = start + side * 8**k
-                    t = far if end is None else nearby(end) + (start - nearby(end)) / 8 ** (k + 1)
-                    ends[side_of(whole.at(t))] = t
-                    if side in ends:
-                        break
-                if side not in ends:
-                    way = "increases" if side > 0 else "decreases"
-                    raise _no_minimum(
-                        d, f"it was not seen to rise again as {d} {way}", or_many=True
-                    )
-        width = ends[1] - ends[-1]
-        lower, upper = (
-            ends[side] + side * width if end is None else end
-            for side, end in ((-1, axis.lower), (1, axis.upper))
-        )
-        return cls(beliefs, slope, d, RangeMap(lower, upper))
-
-    @property
-    def name(self) -> str:
-        return "the Bayes estimate"
-
-    def expected(self, t: Scalar) -> Kernel:
-        expr = self.slope.xreplace({self.d: to_sympy(t)})
-        if not expr.has(*self.beliefs.variables):
-            return as_kernel(from_sympy(expr))
-        return self.beliefs.expectation(expr).kernel
-
-    def at(self, t: fmpq) -> arb:
-        kernel = self.expected(t)
-        found: arb = kernel.ball()
-        if kernel.closed and found.rel_accuracy_bits() < 8:
-            with suppress(UnsolvedError):
-                return enclosure(kernel, 30)
-        return found
-
-    def solved(self, bits: int, known: Bracket | None = None) -> Bracket:
-        return solve(self.at, self.domain, bits, known and known.coordinates(self.domain))
-
-    def residuals(self, near: fmpq) -> Residuals:
-        return ((self.expected(near) + self._scale, self._scale),)
-
-    @cached_property
-    def _scale(self) -> Kernel:
-        """A size that the slope reaches, as a residual of 0 has no digits to compare."""
-        assert self.domain.lower is not None and self.domain.upper is not None
-        a, b = nearby(self.domain.lower), nearby(self.domain.upper)
-        slopes = (nearby(self.expected(t), 8) for t in ((3 * a + b) / 4, (a + 3 * b) / 4))
-        return as_kernel(1 + int(max(map(abs, slopes)).ceil()))
-
-    def linearised(self, near: Scalar, box: arb) -> tuple[Kernel, arb] | None:
-        return None
-
-    def place(self) -> Kernel:
-        """All the minima lie in a bracket, so one that will not narrow shows a level stretch."""
-        assert self.domain.lower is not None and self.domain.upper is not None
-        closed = self.expected(point_between(self.domain.lower, self.domain.upper)).closed
-        bits = ROOT_BITS if closed else COSTLY_BITS
-        bracket = self.solved(bits)
-        if bracket.high - bracket.low > nearby(self.domain.upper - self.domain.lower) / 2 ** (
-            bits // 2
-        ):
-            raise _many(self.d, "in a range, as far as certified digits can tell")
-        if closed and (guess := algebraic_guess(bracket)) is not None:
-            with suppress(SymbayesError):
-                if self._is_minimum(guess):
-                    return as_kernel(guess)
-        return as_kernel((IsolatedRoot if closed else CostlyRoot)(self, bracket))
-
-    def _is_minimum(self, t: Scalar) -> bool:
-        """Whether the slopes from the left and from the right have 0 between them."""
-        from_left = replaced(
-            self, slope=self.slope.replace(sympy.Lt, sympy.Le).replace(sympy.Gt, sympy.Ge)
-        )
-        return sign(from_left.expected(t)) <= 0 <= sign(self.expected(t))
-
-
-class _LevelEnds(_LevelSlope):
-    """The same for the chance of missing an interval, whose two ends stand as the `slope`."""
-
-    def expected(self, t: Scalar) -> Kernel:
-        lower, upper = (
-            self.beliefs.univariate.density(from_sympy(end.xreplace({self.d: to_sympy(t)}))).kernel
-            for end in self.slope
-        )
-        return lower - upper
+        raise many_minima(d, f"from {spoken(value)} up to the next value that can occur")

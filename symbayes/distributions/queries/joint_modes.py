@@ -46,6 +46,7 @@ if TYPE_CHECKING:
     from symbayes.explanation.queries.density import LetteredDensity
 
 _MOST_CASES = 20_000  # of a table that is searched
+_MOST_PEAKS = 1000  # cases that each have a peak of their own
 _MOST_RANKED = 4  # cases that a derivation or a message shows
 
 Case = tuple[Scalar, ...]
@@ -124,8 +125,12 @@ def highest_point(
             f"The {objective.name} is zero everywhere, so it has no maximum. Check that the "
             "sampling model can give these data."
         )
+    finite = [x for x in variables if _count([x], found)]
+    groups = independent_groups(found[0])[1] if len(found) == 1 else []
+    tied = any(0 < len(g.region.variables & {*finite}) < len(g.region.axes) for g in groups)
+    if 0 < len(finite) < len(own) and (tied or not groups):
+        return _by_cases(finite, [x for x in variables if x not in finite], found, objective)
     if len(found) == 1 and found[0].region.variables == own:
-        groups = independent_groups(found[0])[1]
         groups.sort(key=lambda group: min(map(variables.index, group.region.axes)))
         whole = len(groups) > 1 and 0 < _count(variables, found) <= _MOST_RANKED**2
         if not whole:
@@ -268,7 +273,8 @@ def _count(variables: Sequence[Symbol], terms: Sequence[Term]) -> int:
     return sum(sizes) * all(sizes)
 
 
-def _cases(variables: Sequence[Symbol], term: Term) -> Iterator[tuple[Case, Kernel]]:
+def _cases(variables: Sequence[Symbol], term: Term) -> Iterator[tuple[Case, Term]]:
+    """What is left of a term at each value of some finite variables."""
     axes = []
     for axis in (term.region.axes[x] for x in variables):
         if isinstance(axis, Points):
@@ -279,14 +285,14 @@ def _cases(variables: Sequence[Symbol], term: Term) -> Iterator[tuple[Case, Kern
     for row in progress([*itertools.product(*axes)], "cases"):
         case, weights = zip(*row, strict=True)
         if rest := term.subs(dict(zip(variables, case, strict=True))):
-            mass = integrate([rest]).kernel if rest.region.axes else rest.kernel
-            yield case, product([mass, *map(as_kernel, weights)])
+            yield case, rest * product([*map(as_kernel, weights)])
 
 
 def heights(variables: Sequence[Symbol], terms: Sequence[Term]) -> dict[Case, Kernel]:
     """The value of some terms at each case of finite variables."""
     found: dict[Case, list[Kernel]] = {}
-    for case, height in (pair for term in terms for pair in _cases(variables, term)):
+    for case, rest in (pair for term in terms for pair in _cases(variables, term)):
+        height = integrate([rest]).kernel if rest.region.axes else rest.kernel
         found.setdefault(case, []).append(height)
     return {case: total(parts) for case, parts in found.items()}
 
@@ -296,7 +302,38 @@ def _by_table(variables: Sequence[Symbol], terms: Sequence[Term], objective: Obj
     if (count := _count(variables, terms)) > _MOST_CASES:
         why = f"it has {count:,} cases, and at most {_MOST_CASES:,} are searched"
         raise _uncertified(objective, own, why)
-    table = heights(variables, terms)
+    return _highest_case(variables, heights(variables, terms), objective)._replace(term=terms[0])
+
+
+def _by_cases(
+    finite: Sequence[Symbol], others: Sequence[Symbol], terms: Sequence[Term], objective: Objective
+) -> Peak:
+    """The highest of the peaks in the other variables, one for each case of the finite ones."""
+    if _count(finite, terms) > _MOST_PEAKS:
+        why = f"at most {_MOST_PEAKS} cases of {listing(finite)} are searched"
+        raise _uncertified(objective, frozenset({*finite, *others}), why)
+    cases: dict[Case, list[Term]] = {}
+    for case, rest in (pair for term in terms for pair in _cases(finite, term)):
+        cases.setdefault(case, []).extend(cells(rest))
+    peaks, table = {}, {}
+    for case, parts in progress([pair for pair in cases.items() if pair[1]], "peaks"):
+        try:
+            peaks[case] = highest_point(others, parts, objective)
+            table[case] = total(part.kernel.subs(peaks[case].values) for part in parts)
+        except SymbayesError:
+            table.pop(case, None)
+        if case not in table or len(parts) > 1:
+            where = ", ".join(f"{x} = {spoken(v)}" for x, v in zip(finite, case, strict=True))
+            why = f"no one peak is found where {where}"
+            raise _uncertified(objective, frozenset({*finite, *others}), why)
+    best = _highest_case(finite, table, objective)
+    return Peak((best, *peaks[best.ranked[0][0]].parts))
+
+
+def _highest_case(
+    variables: Sequence[Symbol], table: dict[Case, Kernel], objective: Objective
+) -> Part:
+    own = frozenset(variables)
     held = (*(h.flat.symbols for h in table.values()), *(symbols_of(v) for c in table for v in c))
     if letters := NO_SYMBOLS.union(*held):
         raise _uncertified(objective, own, f"it depends on {listing(letters)}")
@@ -313,4 +350,4 @@ def _by_table(variables: Sequence[Symbol], terms: Sequence[Term], objective: Obj
             f"{'Compare them with .pmf.' if objective == DENSITY else objective.remedy}"
         )
     ranked = tuple((case, table[case]) for case in order[:_MOST_RANKED] if sign(table[case]))
-    return Part(terms[0], dict(zip(variables, order[0], strict=True)), ranked=ranked)
+    return Part(Term(ONE), dict(zip(variables, order[0], strict=True)), ranked=ranked)

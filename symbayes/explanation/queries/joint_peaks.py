@@ -38,7 +38,7 @@ from symbayes.derivation.tree import (
 from symbayes.errors import SymbayesError
 from symbayes.exact.factoring import cancel
 from symbayes.exact.scalars import NO_SYMBOLS, Scalar, Symbol, add, symbols_of
-from symbayes.explanation.in_numbers.mode_steps import Objective
+from symbayes.explanation.in_numbers.mode_steps import DENSITY, Objective
 from symbayes.explanation.letters.formulas import figure
 from symbayes.explanation.queries.density import LetteredDensity
 from symbayes.integration.rules.wording import listed
@@ -132,12 +132,20 @@ def steps(
     alone = sum(bool(part.term.region.axes) for part in peak.parts) == 1
     for x, formula in (pair for part in peak.parts for pair in part.formulas):
         yield step(("The constraint gives ", Leaf(x), " = ", quoted(formula), "."))
+    parts = list(peak.parts)
+    if parts[0].ranked and not parts[0].term.region.axes:
+        names = listed(map(Leaf, parts[0].values))
+        yield step(
+            ("For each value of ", *names, ", find the highest point in the other variables.")
+        )
+        yield from _in_numbers(objective, parts.pop(0), answers, alone=True)
+        yield step(("The rest is the working for that value of ", *names, "."))
     if not alone:
         yield step(
             f"The {objective.name} is a product of factors that share no variable, so each is "
             "maximised on its own."
         )
-    for part in peak.parts:
+    for part in parts:
         yield from _in_numbers(objective, part, answers, alone=alone)
 
 
@@ -179,7 +187,7 @@ def _in_numbers(
     words: Prose = ("So the highest point is at",)
     if not alone and not part.ranked and (shape := _shape(part.term)):
         yield step(("The factor in ", *listed(map(Leaf, part.values)), " is ", shape, "."))
-    if not part.term.region.axes:
+    if not (part.term.region.axes or part.ranked):
         words = ("Put those values into the constraint.",)
     elif part.ranked:
         yield _ranking(objective, part)
@@ -323,7 +331,7 @@ def _concave(objective: Objective, part: Part) -> Iterator[Step]:
 
 
 def _ranking(objective: Objective, part: Part) -> Step:
-    what = "likelihood" if objective.label.head == "MLE" else "probability"
+    what = "probability" if objective == DENSITY and part.term.region.axes else objective.name
     heights = [height for _, height in part.ranked]
     # A factor on its own has lost its constant.
     ratios = column([h / heights[0] for h in heights])

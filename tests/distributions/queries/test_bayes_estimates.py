@@ -30,6 +30,7 @@ FINITE = Discrete({1: 0.2, 2: 0.5, 5: 0.3})
         Max(3 * (x - d), d - x),
         Abs(d - x) / x,
         Abs(d - x) ** 3,
+        Abs(d - x) ** 1.5,
         log(cosh(d - x)),
         Piecewise((3 * (d - x) ** 2, d < x), ((d - x) ** 2, True)),
         Piecewise(((d - x) ** 2 / 2, Abs(d - x) <= 1), (Abs(d - x) - 0.5, True)),

@@ -4,7 +4,7 @@ import mpmath
 import numpy as np
 import pytest
 from scipy import optimize, stats
-from sympy import Rational, exp, sqrt, symbols
+from sympy import Piecewise, Rational, exp, sqrt, symbols
 
 from symbayes import (
     Bernoulli,
@@ -14,6 +14,7 @@ from symbayes import (
     Conditional,
     Dirichlet,
     Discrete,
+    DiscreteUniform,
     Gamma,
     InverseGamma,
     Joint,
@@ -22,6 +23,7 @@ from symbayes import (
     Normal,
     Poisson,
     Uniform,
+    Weibull,
 )
 from symbayes.errors import InputError, SymbayesError, UnsolvedError
 
@@ -145,3 +147,21 @@ def test_gene_frequencies():
 def test_refusals(ask, error, words):
     with pytest.raises(error, match=words):
         ask()
+
+
+def test_weibull():
+    data = [1.2, 3.4, 2.2, 0.7]
+    shape, _, scale = stats.weibull_min.fit(data, floc=0)
+    found = Weibull(a, scale=b).likelihood(data).mle()
+    assert floats(found) == pytest.approx([shape, scale], rel=1e-4)
+
+
+def test_a_change_point():
+    counts = [5, 6, 4, 1, 0, 1]
+    rate = Piecewise((a, x <= c), (b, True))
+    prior = {a: Gamma(2, rate=1), b: Gamma(2, rate=1), c: DiscreteUniform(1, 5)}
+    found = (
+        Model(Poisson(rate).likelihood(counts, given={x: range(1, 7)}), prior).posterior().mode()
+    )
+    checked(found)
+    assert found == {a: Rational(15 + 1, 3 + 1), b: Rational(2 + 1, 3 + 1), c: 3}

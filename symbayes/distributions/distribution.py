@@ -892,12 +892,12 @@ class Function(Derived):
         return super().mean() if self.form else self._source.expectation(self._expr)
 
     def variance(self) -> Result:
-        return super().variance() if self.form else self._spread("variance")
+        return super().variance() if self.form else self._from_parts("variance")
 
     def std(self) -> Result:
-        return super().std() if self.form else self._spread("std")
+        return super().std() if self.form else self._from_parts("std")
 
-    def _spread(self, query: str) -> Result:
+    def _from_parts(self, query: str) -> Result:
         if self._source.dimension == 1:
             found: Result = getattr(self._unsolved, query)()
             return found
@@ -1027,9 +1027,9 @@ class BestOrWorst(Function):
         draws = dict(zip(self._source.variables, self._source.sample(size, seed).T, strict=True))
         return self._extreme.of_draws(draws)
 
-    def expectation(self, expression: Any) -> Result:
-        if self._about_source([expression]):
-            return self._whole.expectation(expression)
+    def expectation(self, expression: Any, given: Any = None) -> Result:
+        if given is not None or self._about_source([expression]):
+            return super().expectation(expression, given)
         subject = self._about(expr := read_formula(expression, "the expression"))
         if self.form or not expr.is_polynomial():
             return Derived.expectation(self, expression)

@@ -119,8 +119,9 @@ def requirements_of(found: Conditioned) -> tuple[Requirement, ...]:
             continue
         conditions = [c for c in found.ranges.facts() if x in c.symbols]
         if isinstance(axis, Points):
-            gaps = sympy.Mul(*(x - to_sympy(value) for value in axis.values[:_MOST_VALUES]))
-            conditions += [Condition(from_sympy(gaps), "==")] * (len(axis.values) <= _MOST_VALUES)
+            if len(axis.values) <= _MOST_VALUES:
+                gaps = sympy.Mul(*(x - to_sympy(value) for value in axis.values))
+                conditions = [Condition(from_sympy(gaps), "==")]
         elif axis.discrete:
             conditions.append(whole_number(variable(x)))
         needs += (Requirement(c.scalar, c.relation, demand) for c in conditions)

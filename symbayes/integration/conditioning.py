@@ -124,7 +124,10 @@ class Conditioned:
 
     @cached_property
     def normalised(self) -> tuple[Term, ...]:
-        scale = Term(self.total.kernel**-1, Region(given=self.total.conditions))
+        total = self.total.kernel
+        if self.given.letters and len(self.total.parts) == 1 and total.flat.symbols:
+            total = total.flat  # so that a long sum of squares cancels in each moment
+        scale = Term(total**-1, Region(given=self.total.conditions))
         if not self.by_cases:
             return tuple(part.term * scale for part in self.total.parts)
         found = []

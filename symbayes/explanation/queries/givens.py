@@ -33,14 +33,13 @@ def node_of(given: Sequence[Expr]) -> Label:
     parts = [part for each in given for part in sorted(sympy.And.make_args(each), key=str)]
     runs: list[list[Expr]] = []
     for part in parts:
-        joins = runs and part.is_Symbol and runs[-1][-1].is_Symbol
-        if joins and runs[-1][-1].name.rstrip("0123456789") == part.name.rstrip("0123456789"):
+        if runs and part.is_Symbol and runs[-1][-1].is_Symbol and in_a_row([runs[-1][-1], part]):
             runs[-1].append(part)
         else:
             runs.append([part])
     nodes: list[Node] = []
     for run in runs:
-        long = len(run) > _MOST_LISTED and in_a_row(run)
+        long = len(run) > _MOST_LISTED
         nodes += (Leaf(run[0]), Label("…"), Leaf(run[-1])) if long else map(Leaf, run)
     return Label("", arguments=between(", ", nodes))
 

@@ -442,8 +442,8 @@ class Distribution(Queryable):
             x.name for x in (*source.variables, *source.parameters, *sampling_model.parameters)
         }
         count = len(sampling_model.variables)
-        role = "posterior predictive" if self.role.startswith("posterior") else "prior predictive"
-        name = _NEW_DATUM.name if role.startswith("posterior") else "y"
+        role = _predictive_role(self.role)
+        name = _NEW_DATUM.name if "posterior" in role else "y"
         new = unused_symbols([name] if count == 1 else [f"y{i + 1}" for i in range(count)], taken)
         needs = source.requirements + over(sampling_model.requirements, source.terms)
         unknown = tied_to(sampling_model.parameters, source.variables, source.terms)
@@ -748,11 +748,7 @@ class Predictive(Derived):
 
     @property
     def _kind(self) -> str:
-        return (
-            "posterior predictive"
-            if self._source.role.startswith("posterior")
-            else "prior predictive"
-        )
+        return _predictive_role(self._source.role)
 
     def _by_lesson(self) -> list[Step] | None:
         given, (new, *others) = self._given, self._shown
@@ -1057,6 +1053,11 @@ class BestOrWorst(Function):
         if self.form or self.univariate.is_one_kernel:
             return super().description()
         return (_THAT_OF, quoted_expression(self._expr), " under ", *self._source.description())
+
+
+def _predictive_role(role: str) -> str:
+    kind = "posterior predictive" if "posterior" in role else "prior predictive"
+    return "approximate " * role.startswith("approximate") + kind
 
 
 def _certain_formula(dist: Distribution) -> Expr | None:

@@ -18,7 +18,17 @@ from symbayes.algebra.terms import Term, times
 from symbayes.derivation.claims import answering
 from symbayes.derivation.display import decimal, quoted, show_named
 from symbayes.derivation.matrices import Array
-from symbayes.derivation.tree import Explanation, Label, Leaf, Prose, Step, Table, step
+from symbayes.derivation.tree import (
+    Equation,
+    Explanation,
+    Label,
+    Leaf,
+    Prose,
+    Step,
+    Table,
+    equation,
+    step,
+)
 from symbayes.distributions.distribution import Derived, Distribution
 from symbayes.distributions.families.continuous import Normal
 from symbayes.distributions.likelihood import Likelihood
@@ -27,6 +37,7 @@ from symbayes.distributions.requirements import Requirement, premises
 from symbayes.errors import DivergenceError, DivisionError, InputError, LimitError, UnsolvedError
 from symbayes.exact.factoring import cancel
 from symbayes.exact.scalars import HALF, NO_SYMBOLS, PI, Scalar, Symbol, add, symbols_of, variable
+from symbayes.explanation.letters.formulas import ending
 from symbayes.explanation.queries import laplace as explained
 from symbayes.explanation.queries.families import letters_in
 from symbayes.inference.pending import PendingPosterior
@@ -78,6 +89,11 @@ class Approximation(Result):
     ) -> None:
         super().__init__(kernel, label, explanation, assumed)
         self._remark = remark
+
+    def statement(self) -> Equation:
+        """Its exact form is left out unless it says something at a glance."""
+        assert self.label is not None
+        return super().statement() if self.symbolic else equation(self.label, *ending(self.kernel))
 
     def _caveat(self) -> Prose:
         return self._remark()

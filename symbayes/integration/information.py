@@ -54,9 +54,17 @@ def oriented(s: Scalar, region: Region) -> Kernel:
     return product(power(f * sides[f], k) * sides[f] ** (k % 2) for f, k in powers.items()) * scale
 
 
+def _merged(s: Scalar) -> Scalar:
+    """In lowest terms, and with bᵃ · b^(−a − 1) as 1/b."""
+    expr = to_sympy(s)
+    if any(p.exp.free_symbols for p in expr.atoms(sympy.Pow)):
+        s = from_sympy(sympy.powsimp(expr, combine="exp"))
+    return cancel(s)
+
+
 def reduced(s: Scalar) -> Scalar:
     """In lowest terms, and with no polygamma function if ψ′(a + 1) = ψ′(a) − 1/a² removes all."""
-    expr = to_sympy(s := cancel(s))
+    expr = to_sympy(s := _merged(s))
     if len(calls := expr.atoms(sympy.polygamma)) < 2:
         return s
     shifts = (abs(g.args[1].as_coeff_Add()[0]) for g in calls)
@@ -103,7 +111,7 @@ class Summand:
             lambda e: isinstance(e, sympy.log) and e.args[0].is_Pow and e.args[0].exp.free_symbols,
             lambda e: e.args[0].exp * sympy.log(e.args[0].base),
         )
-        return cancel(from_sympy(found))
+        return _merged(from_sympy(found))
 
 
 class Information:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
@@ -198,7 +197,7 @@ def _for_every_datum(r: Requirement, own: frozenset[Symbol]) -> Iterator[Conditi
         return
     scale, powers = factor(r.scalar)
     signs = {f: sign_on(f, r.throughout) for f, k in powers.items() if k % 2}
-    s = math.prod((side or f for f, side in signs.items()), start=scale)
+    s = product(power(side or f, 1) for f, side in signs.items()).exact * scale
     (y, axis), *others = r.throughout.axes.items()
     if y not in symbols_of(s):
         yield Condition(s, r.relation)

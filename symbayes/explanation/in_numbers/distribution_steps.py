@@ -204,7 +204,7 @@ def predictive_steps(
 ) -> Iterator[Step]:
     words = (
         *new_observation(variables, sampling_model).reason,
-        f" The {role} distribution averages that over the {role.split()[0]}.",
+        f" The {role} distribution averages that over the {role.removesuffix(' predictive')}.",
     )
     yield from _eliminations(Step(words, detail="brief"), joint, terms, moves, variables)
     yield from conclusion(variables, terms, role)

@@ -223,7 +223,7 @@ class Prediction(Outcome):
         label = Label("P", arguments=(Leaf(self.new), " = 1" + " | data" * source.given_data))
         words = (
             *(*opening, ". By the law of total probability, the probability that it is 1 is the "),
-            *(f"{self.role.split()[0]} mean of ", quoted(chance), "."),
+            *(f"{self.role.removesuffix(' predictive')} mean of ", quoted(chance), "."),
         )
         chain = self.legend.in_numbers(Equation((label, posed, arranged(mean)), posed=posed))
         return Step(words, (chain,), detail="brief")
@@ -239,7 +239,8 @@ class Prediction(Outcome):
         label = naming.density_label([new], source.given_data)
         region = replace(term.region, given=())
         sides = [show_integral([Term(written(body, self.joint.kernel * inside), region)])]
-        words = f"The {self.role} distribution averages that over the {self.role.split()[0]}."
+        source = self.role.removesuffix(" predictive")
+        words = f"The {self.role} distribution averages that over the {source}."
         if self.closed:
             everything = self.joint.region.variables
             kernel = shape(self.joint.kernel, everything)

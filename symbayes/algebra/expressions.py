@@ -166,10 +166,17 @@ def _relation_cases(relation: Boolean) -> list[Case]:
         return cases(relation.func(*finite))
     if op in ("<", "<="):
         left, right, op = right, left, op.replace("<", ">")
+    if op[0] == ">" and isinstance(left, sympy.Max | sympy.Min) and right.func is left.func:
+        # Whichever argument is the extreme of them all is then compared with each other one.
+        found: list[Case] = []
+        for value, case in _branches(left if (largest := left.func is sympy.Max) else right):
+            sides = (value, right) if largest else (left, value)
+            found += _both([case], cases(sympy.Rel(*sides, op, evaluate=False)))
+        return found
     if op[0] == ">" and (parts := _by_argument(left, right, op)) is not None:
         return cases(parts)
     left, right = _rooted(left, right)
-    found: list[Case] = []
+    found = []
     for sides, case in pieces(sympy.Tuple(left, right)):
         gap = from_sympy(sides[0]) - from_sympy(sides[1])
         tests = Condition(gap, "==").complement() if op == "!=" else (Condition(gap, op),)

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from flint import fmpq
 
 from symbayes.algebra.kernel import ONE, Kernel, Operand, Values
-from symbayes.algebra.regions import EVERYWHERE, Condition, Points, Region
+from symbayes.algebra.regions import EVERYWHERE, Condition, Points, Region, size_of
 from symbayes.exact.binary_splitting import balanced
-from symbayes.exact.scalars import Poly, Symbol, symbols_of, variable
+from symbayes.exact.scalars import Poly, Symbol, is_function, symbols_of, variable
 from symbayes.runtime.records import compared
 
 
@@ -73,7 +73,9 @@ def _not_zero(term: Term) -> Iterator[Condition]:
     counted = {x for x, axis in term.region.axes.items() if axis.discrete}
     for base, e in term.kernel.powers.items():
         if isinstance(base, Poly) and isinstance(e, fmpq) and e > 0:
-            if base.free_symbols and base.free_symbols <= counted:
+            finite = all(size_of(term.region.axes[x]) for x in base.free_symbols & counted)
+            solvable = not any(map(is_function, base.generators))  # no zero of log x is found
+            if base.free_symbols and base.free_symbols <= counted and (solvable or finite):
                 yield Condition(base * base, ">")
         elif base == 0 and symbols_of(e) <= counted:
             yield Condition(e, "==")

@@ -26,6 +26,7 @@ from symbayes.algebra.kernel import (
     total,
 )
 from symbayes.algebra.regions import Condition, Interval, Region
+from symbayes.algebra.signs import sign_on
 from symbayes.algebra.sorting import outermost
 from symbayes.algebra.terms import Term, times
 from symbayes.derivation.formulas import symbol_order
@@ -101,13 +102,8 @@ def closed_form(posed: Sequence[Term], arms: Sequence[Arm]) -> Kernel | None:
         return None  # the one integral is of a polynomial
     powers = (e for arm in varying for cell in arm.law for e in _exponents(cell))
     low = sum(powers, fmpq()) <= _LOW_DEGREE and len(varying) <= _FEW_ARMS
-    unshifted = all(arm.quantity.shift == 0 and arm.quantity.slope == 1 for arm in varying)
     with suppress(*FAILURES):
-        if (
-            low
-            or (len(varying) == 2 and (unshifted or _are_normal(varying)))
-            or _is_ordering(posed)
-        ):
+        if low or (len(varying) == 2 and _is_known_pair(varying)) or _is_ordering(posed):
             found = integrate(posed, Dimensions.NONE).kernel
             return found if found.closed else None
     return None
@@ -118,7 +114,13 @@ def _exponents(cell: Term) -> Iterator[fmpq]:
     return (abs(e) for e in own.powers.values() if isinstance(e, fmpq))
 
 
-def _are_normal(arms: Sequence[Arm]) -> bool:
+def _is_known_pair(arms: Sequence[Arm]) -> bool:
+    """Whether they may be two betas as they are, two gammas on any scale, or two normals."""
+    lines = [arm.quantity for arm in arms]
+    if all(line.shift == 0 for line in lines):
+        return all(a.quantity.slope == 1 for a in arms) or all(
+            a.support.upper is None for a in arms
+        )
     return not any(any(_exponents(cell)) for arm in arms for cell in arm.law)
 
 
@@ -157,7 +159,7 @@ class Contest:
             if isinstance(event, sympy.And if opposite else sympy.Or):
                 continue
             with suppress(*FAILURES):
-                if len(found := cases(event, not opposite)) == 1 and len(found[0]) > 1:
+                if len(found := cases(event, not opposite)) == 1 and found[0]:
                     extreme = event.has(sympy.Max, sympy.Min)
                     contest = cls._of_case(found[0], terms, opposite, extreme)
                     return contest if contest and not contest.value.symbols else None
@@ -175,7 +177,10 @@ class Contest:
             arms = _arms([Affine(u, fmpq(1), fmpq()) for u, _, _ in bounds], terms)
             pairs = zip(arms, bounds, strict=True)
             return cls(ends.pop(), tuple((a, _side(b[2])) for a, b in pairs), opposite)
+        case = [_cleared(c, terms[0].region) for c in case]
         shared = frozenset.intersection(*(c.symbols for c in case))
+        if len(case) == 1 and isinstance(gap := case[0].scalar, Poly) and gap.slopes:
+            shared = frozenset(x for x, slope in gap.slopes.items() if slope > 0)
         if len(shared) != 1:
             return None
         (hub,), rivals = shared, []
@@ -186,9 +191,12 @@ class Contest:
             rivals.append((_affine(-line[0] / line[1]), _side(-line[1])))
         rivals.sort(key=lambda pair: _in_order(pair[0]))  # type: ignore[arg-type, return-value]
         leader, *arms = _arms([Affine(hub, fmpq(1), fmpq()), *(a for a, _ in rivals)], terms)
-        if len(arms) - sum(arm.quantity.u is None for arm in arms) < 2:
-            return None
-        return cls(leader, tuple(zip(arms, (side for _, side in rivals), strict=True)), opposite)
+        found = cls(leader, tuple(zip(arms, (side for _, side in rivals), strict=True)), opposite)
+        if sum(arm.quantity.u is not None for arm in arms) > 1:
+            return found
+        # Two arms have rules and lessons of their own, which a margin or a ratio may defeat.
+        moved = any(arm.quantity[1:] != (1, 0) for arm in arms if arm.law)
+        return found if moved and closed_form(found.posed(), found.arms) is None else None
 
     @property
     def arms(self) -> list[Arm]:
@@ -214,6 +222,14 @@ class Contest:
             return ONE - found if self.opposite else found
         found = self.integrand.integral(LINE)
         return found if self.opposite else as_kernel(SolvedIntegral(posed, found))
+
+
+def _cleared(c: Condition, region: Region) -> Condition:
+    """b/a > k as b > ka, where a is positive."""
+    terms = c.scalar.terms if isinstance(c.scalar, Poly) else ()
+    below = {g for monomial in terms for g, k in monomial if k == -1 and g in region.axes}
+    positive = len(below) == 1 and sign_on(x := variable(below.pop()), region) == 1
+    return Condition(c.scalar * x, c.relation) if positive else c
 
 
 def _side(direction: fmpq | int) -> Side:

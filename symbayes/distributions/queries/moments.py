@@ -149,7 +149,7 @@ class Question:
     def _event(self, event: Boolean, dist: Univariate | None) -> Result:
         area = partial(_area_of, event, dist, self.terms)
         label = self._label("P", Leaf(event))
-        several = len(event.free_symbols) > 2 or event.has(sympy.Max, sympy.Min)
+        several = len(event.free_symbols) > 1
         if several and (contest := Contest.of(event, self.terms)):
             working = partial(extreme_steps.contest_steps, contest, label, self.given_data)
             return Result(contest.value, label, working)

@@ -14,15 +14,17 @@ from flint import arb, fmpq
 
 from symbayes import limits
 from symbayes.algebra.cuts import fold
-from symbayes.algebra.kernel import ONE, Factor, Kernel, product
+from symbayes.algebra.evaluation import enclosure
+from symbayes.algebra.kernel import ONE, Factor, Kernel, exponential, power, product
 from symbayes.algebra.masses import Mass, has_masses
 from symbayes.algebra.regions import Axis, Integers, Points, Region
 from symbayes.algebra.terms import Term
 from symbayes.errors import DivergenceError, DivisionError, UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.balls import Point
-from symbayes.exact.scalars import Scalar, Symbol, as_integer, symbols_of
+from symbayes.exact.scalars import Scalar, Symbol, as_integer, symbols_of, variable
 from symbayes.numerics.elimination.factor_graph import FactorGraph
+from symbayes.numerics.elimination.growth import Majorant, PolynomialGrowth
 from symbayes.numerics.elimination.variables import SMALL_TABLE
 from symbayes.numerics.series.columns import Column
 from symbayes.numerics.series.decay import Decay
@@ -51,8 +53,8 @@ def cut_sum(term: Term, value: Callable[[Term], Kernel]) -> CutSum | None:
         return None
     if counts | finite_sizes(region.axes).keys() != region.variables:
         return None
-    found = (PriorTails if has_masses(term) else LumpedTails)(term, value)
-    return found if found.is_feasible() else None
+    kinds = (PriorTails,) if has_masses(term) else (LumpedTails, MomentTails)
+    return next((found for kind in kinds if (found := kind(term, value)).is_feasible()), None)
 
 
 @record
@@ -201,6 +203,81 @@ def _require_bound(x: Symbol, kernel: Kernel) -> arb:
     if decay is None or not decay.most_ratio(max(_FAR, decay.regular)) <= 1:
         raise UnsolvedError(f"No bound is known on a factor in {x}.")
     return arb(1)
+
+
+class MomentTails(CutSum):
+    """For a term g × Π wᵢ(xᵢ), where each weight keeps its sign and |g| ≤ C Π (1 + xᵢ)ᵈ.
+
+    What is cut off has some count past its cut. So it is at most C times the sum, over the counts,
+    of that count's tail of w (1 + x)ᵈ times the whole of each other's.
+    """
+
+    def is_feasible(self) -> bool:
+        axes = self.term.region.axes
+        if len(axes) < 2 or not all(
+            isinstance(a.lower, fmpq) and a.lower >= 0 for a in axes.values()
+        ):
+            return False
+        with balls.working(64):
+            if not self._majorant().scale.is_finite():
+                return False
+        decays = (Decay.of(self._moments[x], x) for x in endless(self.term.region))
+        if not all(decay and decay.geometric for decay in decays):
+            return False
+        try:
+            return bool(self._wholes)
+        except (UnsolvedError, DivergenceError, DivisionError):
+            return False
+
+    @cached_property
+    def _weights(self) -> dict[Symbol, Kernel]:
+        flat, found = self.term.kernel.flat, {}
+        for x, axis in self.term.region.axes.items():
+            own = flat.split(frozenset({x}))[0].split(self.term.region.variables - {x})[1]
+            factors = (exponential(own.exponent), *(power(*p) for p in own.powers.items()))
+            steady = (f for f in factors if f.symbols and keeps_sign(f, Region({x: axis})))
+            found[x] = product(f for f in steady if Decay.of(f, x))
+        return found
+
+    def _majorant(self) -> Majorant:
+        starts = {x: a.lower for x, a in self.term.region.axes.items() if isinstance(a.lower, fmpq)}
+        return PolynomialGrowth(starts).kernel(
+            self.term.kernel.flat / product(self._weights.values())
+        )
+
+    @cached_property
+    def _moments(self) -> dict[Symbol, Kernel]:
+        with balls.working(64):
+            degree = self._majorant().degree
+        return {x: w * power(1 + variable(x), degree) for x, w in self._weights.items()}
+
+    @cached_property
+    def _wholes(self) -> dict[Symbol, Kernel]:
+        axes = self.term.region.axes
+        return {x: self.value(Term(w, Region({x: axes[x]}))) for x, w in self._moments.items()}
+
+    def _first_depth(self, wanted: int) -> int:
+        return wanted + 20
+
+    def _next_depth(self, depth: int, known: int, wanted: int) -> int:
+        return depth + wanted - known + 8
+
+    def _enclosed(self, depth: int, keep: tuple[Symbol, ...]) -> Column:
+        region, moments = self.term.region, self._moments
+        stops = {
+            x: max(_stop(moments[x], x, region.axes[x], depth), start)
+            for x, start in endless(region).items()
+        }
+        graph = FactorGraph(Term(self.term.kernel, self._cut(region, stops)), keep)
+        with balls.working(64):
+            wholes = {x: enclosure(whole, 8).abs_upper() for x, whole in self._wholes.items()}
+            error = arb()
+            for x, stop in stops.items():
+                tail = enclosure(self.value(Term(moments[x], _beyond(x, stop + 1))), 8)
+                error += math.prod((w for y, w in wholes.items() if y != x), start=abs(tail))
+            error = (error * self._majorant().scale).abs_upper()
+        cells = tuple(cell + error.union(-error) for cell in graph.balls({}, {}))
+        return Column(_values(graph), cells, error if keep else arb())
 
 
 class PriorTails(CutSum):

@@ -33,7 +33,7 @@ def test_the_answer_is_worse_without_the_rule(rule, monkeypatch):
     result = build()
     assert lesson is None or lesson in words(result)
     for name in TUPLES:
-        others = tuple(r for r in getattr(ENGINE, name) if not issubclass(r, rule))
+        others = tuple(r for r in getattr(ENGINE, name) if r is not rule)
         monkeypatch.setattr(ENGINE, name, others)
     if lesson is not None:
         assert lesson not in words(build())

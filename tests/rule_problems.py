@@ -88,9 +88,7 @@ PROBLEMS = {
         Rational(math.comb(11, 8), 20**8),
     ),
     order.LatentCounts: Problem(
-        lambda: evidence(
-            Bernoulli(1 / (1 + x * y)).likelihood(1), dict.fromkeys((x, y), Poisson(1))
-        ),
+        lambda: evidence(1 / (1 + x * y), dict.fromkeys((x, y), Poisson(1))),
         two_counts(),
     ),
     order.BoundedTotal: Problem(
@@ -127,8 +125,10 @@ PROBLEMS = {
         two_coins, Rational(66364720654753, 59057383987217015339940000), "multiplies out into terms"
     ),
     order.Ordering: Problem(
-        lambda: joint(dict.fromkeys((x, y, z), Beta(40, 70))).probability((x < y) & (y < z)),
-        Rational(1, 6),
+        lambda: joint(dict.fromkeys((x, y, z, k), Beta(40, 70))).probability(
+            (x < y) & (y < z) & (z < k)
+        ),
+        Rational(1, 24),
         "compared with only one other",
     ),
     order.LastShare: Problem(
@@ -241,8 +241,9 @@ PROBLEMS = {
         (EulerGamma - sympy.Ci(1)) / 2,
     ),
     order.Fibres: Problem(
-        lambda: joint({k: Poisson(1), x: Normal(0, sd=1)}).probability(k * x > 1),
-        sum(erfc(1 / (j * sqrt(2))) / (2 * sympy.E * sympy.factorial(j)) for j in range(1, 30)),
+        lambda: joint({k: Poisson(1), x: Uniform(0, 1)}).probability(x**k > HALF),
+        (1 + sum((1 - HALF ** Rational(1, j)) / sympy.factorial(j) for j in range(1, 30)))
+        / sympy.E,
     ),
     order.Quadrature: Problem(lambda: area(exp(sympy.cos(x)), 0, pi), pi * sympy.besseli(0, 1)),
 }

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import combinations
 from typing import NamedTuple, TypeAlias
@@ -349,12 +350,17 @@ def _simplest(term: tuple[Scalar, Scalar]) -> tuple[int, str]:
 def _statistics(
     multiples: Sequence[tuple[Kernel, Scalar]], p: Term, mass: Kernel, ratio: bool
 ) -> tuple[Statistic, ...]:
-    found, infinite = [], []
+    found, infinite, together = [], [], list[Scalar]()
     for quantity, c in multiples:
         try:
             found.append(Statistic(c, quantity, *_mean(quantity, p, mass)))
         except DivergenceError as error:
             infinite.append((to_sympy(quantity.exact), error))
+            together.append(quantity.exact * c)
+    if infinite[1:]:  # as in log Γ(y + 1) − log Γ(y + 3), they may cancel
+        with suppress(UnsolvedError, DivergenceError):
+            whole = as_kernel(add(together))
+            return (*found, Statistic(fmpq(1), whole, *_mean(whole, p, mass)))
     if not infinite:
         return tuple(found)
     what, (term, cause) = "divergence" if ratio else "entropy", infinite[-1]

@@ -142,6 +142,16 @@ def test_a_clear_winner_keeps_its_digits():
     )
 
 
+def test_the_working_verifies_where_ranges_differ():
+    arms = joint(sb.Beta(3.5, 7), sb.Beta(4, 6.5), sb.Normal(0.5, sd=1))
+    assert arms.probability(c > Max(a, b)).derivation.verify()
+
+
+def test_the_best_of_one_group_against_that_of_another():
+    arms = joint(*[sb.Beta(500.5, 4500)] * 4)
+    assert float(arms.probability(Max(a, b) > Max(c, d))) == pytest.approx(0.5, rel=1e-12)
+
+
 def test_a_mean_that_does_not_exist_is_refused():
     with pytest.raises(DivergenceError):
         joint(sb.Pareto(1, minimum=1), sb.Pareto(2, minimum=1)).expectation(Max(a, b))

@@ -147,7 +147,10 @@ class Translator(TreeFold[Formula]):
         powers = [
             (self.factor(base) if isinstance(base, Factor) else self.scalar(base), self.scalar(e))
             for base, e in kernel.powers.items()
+            if not isinstance(base, factors.Indicator)
         ]
+        gates = [self.factor(b) for b in kernel.powers if isinstance(b, factors.Indicator)]
+        powers[:0] = (pair for gate in gates for pair in powers_of(gate))
         if _is_spelt(kernel):  # in its own factors, an integral of it may separate
             powers = [q for p in powers for q in (powers_of(p[0]) if p[1] is UNIT else [p])]
         powers.sort(key=lambda pair: not isinstance(pair[0], Cases))

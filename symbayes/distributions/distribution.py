@@ -805,11 +805,8 @@ class Function(Derived):
         if len(held) < self._source.dimension:
             self._joint = marginalise(self._joint, frozenset(held))[0]
         self._posed = images.posed(letter, expr, self._joint)
-        terms = images.pushed(letter, self._posed)
-        super().__init__((letter,), terms, None, source.role, source.requirements)
-        self.generation, self.givens = source.generation + 1, source.givens
         super().__init__((letter,), self._pushed(letter), None, source.role, source.requirements)
-        self.generation = source.generation + 1
+        self.generation, self.givens = source.generation + 1, source.givens
         tied = NO_SYMBOLS if source.anonymous else tied_to(held, source.variables, source.terms)
         self.averaged = source.averaged | tied
 

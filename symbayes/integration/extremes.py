@@ -195,7 +195,7 @@ class Contest:
         if sum(arm.quantity.u is not None for arm in arms) > 1:
             return found
         # Two arms have rules and lessons of their own, which a margin or a ratio may defeat.
-        moved = any(arm.quantity[1:] != (1, 0) for arm in arms if arm.law)
+        moved = any(arm.quantity.slope != 1 or arm.quantity.shift != 0 for arm in arms if arm.law)
         return found if moved and closed_form(found.posed(), found.arms) is None else None
 
     @property

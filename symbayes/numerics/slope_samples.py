@@ -350,7 +350,7 @@ class _MarginalSubdivision(_Subdivision):
         for _ in range(_MOST_STRIDES if found[1:] else 0):
             if not self.marginal.ceiling(found[-1].x, side, self.bits) < level * _CLIFF:
                 return
-            nearer = self.sample(*sorted((found[-2].x, found[-1].x)))
+            nearer = self.sample(found[-2].x, found[-1].x)
             if nearer.sign == -side and self.marginal.ceiling(nearer.x, side, self.bits) < level:
                 found[-1] = nearer
             else:

@@ -130,7 +130,7 @@ class _Notation:
                 formulas.append((name, " = ", Quantity(cdf, plain.inside(-1))))
             else:
                 formulas.append((name,))
-        big, small = self.heads
+        big, small = self.heads[0], self.heads[1]
         words: Prose = (
             "Given the data, these parameters are" if self.given else "These parameters are",
             " independent. Write ",

@@ -156,7 +156,7 @@ class EnvelopedSeries(CertifiedSeries):
             values = [self.term.kernel.ball({self.k: middle + half * x}) for x in nodes]
             moments = [arb(_power_sum(d, start)) / arb(half) ** d for d in range(n + 1)]
             total = (arb_mat([moments]) * inverse * arb_mat([[v] for v in values]))[0, 0]
-        return total + arb(0, (error / arb(_RHO) ** n).upper())  # type: ignore[no-any-return]
+        return total + arb(0, (error / arb(_RHO) ** n).upper())
 
 
 def _power_sum(d: int, count: int) -> fmpq:

@@ -158,7 +158,7 @@ class _Envelopes:
             return Envelope(order, self._as(e, Order()).exp())
         self._require(self.real and balls.sign(e.order.rate) >= 0)
         unit = arb(1).union(arb())
-        if not e.ball < 0:  # at most a multiple of x
+        if not e.ball.real < 0:  # at most a multiple of x
             slope = self._as(e, Order(_0, _1)).real.upper()
             return Envelope(order.plus(Order(balls.midpoint(slope))), unit)
         if min(map(balls.sign, e.order)) < 0 or e.order.degree == 0:

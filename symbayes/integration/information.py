@@ -20,7 +20,16 @@ from symbayes.algebra.terms import Term, times
 from symbayes.errors import InputError, UnsolvedError
 from symbayes.exact.factoring import cancel, factor
 from symbayes.exact.polynomials import derivative
-from symbayes.exact.scalars import Scalar, Symbol, add, apply, from_sympy, symbols_of, to_sympy
+from symbayes.exact.scalars import (
+    Poly,
+    Scalar,
+    Symbol,
+    add,
+    apply,
+    from_sympy,
+    symbols_of,
+    to_sympy,
+)
 from symbayes.integration.engine import Worked, integrate, listing
 from symbayes.integration.univariate import Univariate
 from symbayes.runtime.lazy import cached_property
@@ -56,9 +65,9 @@ def oriented(s: Scalar, region: Region) -> Kernel:
 
 def _merged(s: Scalar) -> Scalar:
     """In lowest terms, and with bᵃ · b^(−a − 1) as 1/b."""
-    expr = to_sympy(s)
-    if any(p.exp.free_symbols for p in expr.atoms(sympy.Pow)):
-        s = from_sympy(sympy.powsimp(expr, combine="exp"))
+    generators = s.generators if isinstance(s, Poly) else ()
+    if any(isinstance(g, sympy.Pow) and g.exp.free_symbols for g in generators):
+        s = from_sympy(sympy.powsimp(to_sympy(s), combine="exp"))
     return cancel(s)
 
 

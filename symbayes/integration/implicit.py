@@ -222,7 +222,8 @@ class _Pointwise(Marginal):
 
     def _area(self, t: fmpq | None) -> Kernel:
         posed = self.factor.x, self.factor.term, None, t
-        if t is not None and not self.is_planar:
+        degree = sum(abs(as_integer(e) or 0) for e in self.source.kernel.powers.values())
+        if t is not None and degree > _HIGH_DEGREE:
             with suppress(UnsolvedError):
                 return area(*posed, _TAILS)
         return area(*posed)

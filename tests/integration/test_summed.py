@@ -92,6 +92,11 @@ def test_a_predictive_value():
     assert first @ stats.beta.cdf(odds / (1 + odds), 3, 97) @ second == pytest.approx(0.5, abs=1e-8)
 
 
+def test_the_peak_of_a_logit_normal():
+    peak = float(sb.Normal(1, sd=0.5).marginal(1 / (1 + sympy.exp(-a))).mode())
+    assert np.log(peak / (1 - peak)) == pytest.approx(1 + (2 * peak - 1) / 4, rel=1e-12)
+
+
 def test_the_peak_of_a_difference_of_counts():
     difference = sb.Joint({a: sb.Poisson(3), b: sb.Poisson(2)}).marginal(a - b)
     assert difference.mode().value == np.argmax(stats.skellam.pmf(range(9), 3, 2))

@@ -301,7 +301,10 @@ class Compiler:
         if name == "exp":
             return nodes.exponential(self._exponent(*arguments))
         if name == "log":
-            return gathered(nodes.logarithm(self._base(*arguments)))
+            (s,) = arguments
+            is_ratio = any(k < 0 for monomial in terms_of(s) for _, k in monomial)  # as 1/p − 1
+            inner = self.kernel(self.factored(s)) if is_ratio else self._base(s)
+            return gathered(nodes.logarithm(inner))
         if name == "erfc":
             return _erfc(self.scalar(*arguments))
         if name in ("sin", "cos"):
@@ -409,6 +412,8 @@ def _keeping_last(cdf: Callable[[arb, arb], _Value]) -> Callable[[arb, arb], _Va
     last: dict[tuple[arb, arb, int], _Value] = {}
 
     def at(p: arb, q: arb) -> _Value:
+        if not p.is_finite():  # it has no hash
+            return cdf(p, q)
         if (place := (p.mid(), p.rad(), balls.precision())) not in last:
             last.clear()
             last[place] = cdf(p, q)

@@ -239,7 +239,9 @@ class _TailArithmetic(Cone):
         factors = [self._monomial(p)]
         for base, e in p.powers:
             form = self._base(base)
-            if e == 1 or (e == 2 and isinstance(base, LogCoordinate)):
+            # A size would forget that the square of a line in t outgrows t.
+            is_line = len(self.ranges) == 1 and form.known.keys() - {ONE} == {TIMES[0]}
+            if e == 1 or (e == 2 and (is_line or isinstance(base, LogCoordinate))):
                 factors += [form] * int(e)
             else:
                 factors.append(_only(size_product([(self._collapsed(form), e)])))

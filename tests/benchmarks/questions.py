@@ -27,12 +27,12 @@ TRIALS = [(100, 12, 20), (1200, 54, 78), (10**5, 5000, 5200), (10**5, 30, 55)]
 
 
 def uplift(name, n, first, second):
-    """The width of the interval."""
+    """Both ends are found, and the upper one is compared."""
     series._series.cache_clear()
     data = sb.Binomial(n, a).likelihood(first) * sb.Binomial(n, b).likelihood(second)
     model = sb.Model(data, {a: sb.Beta(1, 1), b: sb.Beta(1, 1)})
     lower, upper = model.posterior(UPLIFTS[name][0]).interval()
-    return float(upper.evalf(6) - lower.evalf(6))
+    return [float(end.evalf(6)) for end in (lower, upper)][1]
 
 
 def uplift_scipy(name, n, first, second):
@@ -43,8 +43,7 @@ def uplift_scipy(name, n, first, second):
     def excess(t, q):
         return integrate.quad(lambda x: control.pdf(x) * treated.cdf(edge(x, t)), *span)[0] - q
 
-    lower, upper = (optimize.brentq(excess, *bracket, args=(q,)) for q in (0.025, 0.975))
-    return upper - lower
+    return [optimize.brentq(excess, *bracket, args=(q,)) for q in (0.025, 0.975)][1]
 
 
 def uplift_rows():

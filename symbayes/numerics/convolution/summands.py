@@ -4,14 +4,16 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from flint import acb, arb, arb_poly, fmpq
+from flint import acb, acb_poly, arb, arb_poly, fmpq
 
 from symbayes.exact import balls
 from symbayes.runtime.records import compared
 
 _STRIDE = 1.1  # by which a search for a tail moves out
 _FEW_MOMENTS, _MOST_MOMENTS = 600, 4000
-_SMALL_SHAPE = 80
+_SMALL_SHAPE = 200
+_SPARE_BITS = 32  # of the working precision, that a value need not have
+_GAMMA_TERMS = (16, 32, 64, 96, 160)
 
 
 class Envelope(NamedTuple):
@@ -189,22 +191,13 @@ class BetaVariable(Summand):
 
     def _by_kummer(self, us: Sequence[arb], effort: int) -> list[acb] | None:
         """φ(u) = M(a, a + b, iu), which is quick where one shape is small."""
-        small, n, bits = min(self.a, self.b), self.a + self.b, balls.precision()
+        small, n = min(self.a, self.b), self.a + self.b
         if small > _SMALL_SHAPE or len(us) * 500 > effort:
             return None
-        found = []
-        for u in us:
-            z = acb(0, u.mid())
-            for guard in (0, 6 * int(small.ceil()) + 64, 1024):
-                with balls.working(bits + guard):
-                    value = z.hypgeom([small], [n]) if u < 1.1 * arb(n) else z.hypgeom_1f1(small, n)
-                if value.rad() < 2.0**32 * arb(2) ** -bits:
-                    break
-            else:
-                return None
-            value += acb(arb(0, u.rad()), arb(0, u.rad()))
-            found.append(value if small == self.a else value.conjugate() * acb(0, u).exp())
-        return found
+        own = _as_gammas(small, n - small - 1, us) or _kummer(small, n, us)
+        if own is None or small == self.a:
+            return own
+        return [value.conjugate() * acb(0, u).exp() for value, u in zip(own, us, strict=True)]
 
     def _moments(self, u: arb, bits: int, most: int) -> list[arb] | None:
         """μₖuᵏ/k! up to an even k at which it is negligible, by Pearson's recurrence."""
@@ -237,3 +230,42 @@ class BetaVariable(Summand):
 
     def end(self, side: int, depth: arb) -> arb:
         return LogBeta(self.a, self.b).end(side, depth).exp()
+
+
+def _kummer(a: fmpq, n: fmpq, us: Sequence[arb]) -> list[acb] | None:
+    """M(a, n, iu) from Arb, if it has enough bits at each u."""
+    found, bits = [], balls.precision()
+    for u in us:
+        z = acb(0, u.mid())
+        for guard in (0, 6 * int(a.ceil()) + 64, 1024):
+            with balls.working(bits + guard):
+                value = z.hypgeom([a], [n]) if u < 1.1 * arb(n) else z.hypgeom_1f1(a, n)
+            if value.rad() < arb(2) ** (_SPARE_BITS - bits):
+                break
+        else:
+            return None
+        found.append(value + acb(arb(0, u.rad()), arb(0, u.rad())))
+    return found
+
+
+def _as_gammas(a: fmpq, rate: fmpq, us: Sequence[arb]) -> list[acb] | None:
+    """The same for a rare event: (1 − x)^rate is exp(−rate·x) h(x), and h has a short series.
+
+    If |h| ≤ M on the circle of radius R < 1, then n terms are out by at most 3M(2x/R)ⁿ at every
+    x > 0, with h taken as 0 beyond 1.
+    """
+    scale = (_log_gamma(a + rate + 1) - _log_gamma(rate + 1) - _log_gamma(a)).exp()
+    for n in (n for n in _GAMMA_TERMS if 4 * n < rate):
+        radius = arb(n / rate).sqrt()
+        log = (-radius - (-radius).log1p()) * rate + (2 / radius).log() * n
+        error = 3 * scale * (log + _log_gamma(a + n) - arb(rate).log() * (a + n)).exp()
+        if error < arb(2) ** (_SPARE_BITS - balls.precision()):
+            break
+    else:
+        return None
+    h = [fmpq(1), fmpq()]
+    for k in range(1, n - 1):
+        h.append((k * h[k] - rate * h[k - 1]) / (k + 1))
+    series = acb_poly([scale * c * arb(a + k).gamma() for k, c in enumerate(h)])
+    wide, points = arb(0, error.upper()), (1 / acb(rate, -u) for u in us)
+    return [series(w) * (w.log() * a).exp() + acb(wide, wide) for w in points]

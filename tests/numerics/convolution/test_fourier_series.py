@@ -34,6 +34,11 @@ CASES = {
         lambda x: beta_cdf(90, 14, x),
         [0.8],
     ),
+    "rare beta": (
+        summands.BetaVariable(fmpq(20), fmpq(30000)),
+        lambda x: beta_cdf(20, 30000, x),
+        [2.0**-11],
+    ),
     "log-beta": (
         summands.LogBeta(fmpq(5), 40 + HALF),
         lambda y: beta_cdf(5, 40.5, mpmath.exp(y)),

@@ -58,7 +58,7 @@ from symbayes.exact.scalars import (
 )
 from symbayes.explanation import naming, tabulating
 from symbayes.explanation.in_numbers import distribution_steps
-from symbayes.integration.events import quantity_terms, within
+from symbayes.integration.events import on_support, quantity_terms, within
 from symbayes.integration.univariate import Univariate
 from symbayes.printing import text
 from symbayes.results.derivation import Derivation
@@ -350,6 +350,7 @@ class Queryable(Passage):
         subject = self._about(expr)
         if subject.labels:
             require_in_expression(expr, subject.labelled)
+        expr = on_support(subject.terms, expr)
         if (result := subject._question.of_extremes(expr)) is not None:
             return result
         result = subject._question.expectation(expr, quantity_terms(subject.terms, expr))

@@ -108,6 +108,19 @@ def is_tabulated(terms: Sequence[Term], expr: Expr) -> bool:
     return sizes is not None and are_many(sizes)
 
 
+def on_support(terms: Sequence[Term], expr: Expr) -> Expr:
+    """A logarithm or a reciprocal of a density, without the branch 0 that is never taken."""
+    if not expr.has(sympy.Piecewise):
+        return expr
+    poles = (p for p in expr.atoms(sympy.Pow) if p.exp.is_negative)
+    found = {}
+    for node in (n for f in (*expr.atoms(sympy.log), *poles) for n in f.atoms(sympy.Piecewise)):
+        *others, (last, _) = node.args
+        if last == 0 and not _has_weight(terms, *(~condition for _, condition in others)):
+            found[node] = sympy.Piecewise(*others[:-1], (others[-1].expr, True))
+    return expr.xreplace(found)
+
+
 def quantity_terms(terms: Sequence[Term], expr: Expr) -> tuple[Term, ...]:
     """An expression whose expectation is wanted, as terms."""
     if expr.has(*BRANCHING) and is_tabulated(terms, expr):

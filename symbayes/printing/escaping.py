@@ -82,6 +82,7 @@ _IN_MATHS = {
     **{c: f" {c} " for c in "<>="},
     ",": ", ",
     "|": r" \mid ",
+    "‖": r" \parallel ",
     "{": r"\lbrace ",
     "}": r"\rbrace ",
     "[": r"\lbrack ",
@@ -96,7 +97,7 @@ _IN_MATHS = {
     "—": r"\text{-}",
     "’": r"\text{'}",
 }
-_SPACED = frozenset(",|∣<>=≤≥≠≈∈∼")
+_SPACED = frozenset(",|‖∣<>=≤≥≠≈∈∼")
 _IN_MARKDOWN = str.maketrans(
     {c: "\\" + c for c in "`*_#|~^{}@"}
     | {c: f"&#{ord(c)};" for c in "\\[]"}  # Jupyter takes \[ for the start of mathematics

@@ -196,6 +196,8 @@ FEATURES = {
     "Markdown": lambda m: m.marginal_likelihood().derivation.to_markdown(),
     "LaTeX": lambda m: m.marginal_likelihood().derivation.to_latex(),
     "std": lambda m: float(m.posterior(theta).std()),
+    "given": lambda m: float(m.posterior(theta, given=theta > 0.3).mean()),
+    "entropy": lambda m: float(m.posterior(theta).entropy()),
     "quantile": lambda m: float(m.posterior(theta).quantile(0.9)),
     "hdi": lambda m: float(m.posterior(theta).hdi(0.9)[0].lower),
     "sample": lambda m: m.posterior(theta).sample(10_000, seed=1),

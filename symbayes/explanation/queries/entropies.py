@@ -163,6 +163,8 @@ def _with_constant(piece: Piece, constant: Node, terms: Sequence[Node], side: in
 
 
 def _opposite(node: Node) -> Node:
+    if isinstance(node, Quantity):
+        return figure(-node.meaning)
     return node.operand if isinstance(node, Negative) else Negative(node)
 
 
@@ -281,7 +283,9 @@ def _of_piece(piece: Piece, name: Label, several: bool, side: int) -> tuple[list
         last = ending(own) or (show_value(own),)
         chains.append(Equation((first, *last), value=own))
     if chains:
+        closed = {s.mean.closed for s in piece.statistics}
         how = how_integrated(total(s.mean for s in piece.statistics))
+        how = f"exactly, or else {how}" if len(closed) > 1 else how
         subject = "The share of each term in the average" if several else "The mean of each term"
         steps.append(Step((f"{subject} is found {how}.",), tuple(chains), detail="brief"))
     weighed = constant if piece.mass == ONE else product_of([figure(piece.mass), constant])

@@ -27,7 +27,7 @@ from symbayes import (
     Triangular,
     Uniform,
 )
-from symbayes.errors import DivergenceError, InputError
+from symbayes.errors import DivergenceError, InputError, SymbayesError
 
 a, b, p, q, x, y = symbols("a b p q x y")
 STANDARD = Normal(0, sd=1)
@@ -59,6 +59,13 @@ def test_an_entropy_in_closed_form(dist, peer):
     assert not found.value.has(Integral)
 
 
+def test_the_logarithm_of_a_density_has_an_expectation():
+    density = Beta(2, 3).pdf(x).value
+    assert_digits(Beta(2, 3).expectation(-log(density)), stats.beta(2, 3).entropy(), 12)
+    with pytest.raises(SymbayesError):
+        STANDARD.expectation(log(density))
+
+
 def test_a_certified_entropy():
     def density(t):
         return (stats.norm.pdf(t) + stats.norm.pdf(t, 3)) / 2
@@ -66,6 +73,7 @@ def test_a_certified_entropy():
     expected = integrate.quad(lambda t: -density(t) * math.log(density(t)), -12, 15)[0]
     assert_digits(Mixture([STANDARD, Normal(3, sd=1)], [0.5, 0.5]).entropy(), expected, 9)
     assert_digits(Binomial(200, 0.3).entropy(), stats.binom(200, 0.3).entropy(), 10)
+    assert_digits(Poisson(3).entropy(), stats.poisson(3).entropy(), 10)
 
 
 @pytest.mark.parametrize(
@@ -101,6 +109,7 @@ def test_variables_are_matched_by_name():
     margins = Joint({y: Normal(0, variance=2), x: STANDARD})
     assert_digits(CHAIN.kl_divergence(margins), math.log(2) / 2, 12)
     assert CHAIN.kl_divergence(CHAIN) == 0
+    assert r"\parallel" in CHAIN.kl_divergence(margins).derivation.to_latex()
 
 
 @pytest.mark.parametrize(

@@ -8,17 +8,17 @@ from typing import Self
 
 from flint import fmpq
 
-from symbayes.algebra.rows import Entry, Frame
+from symbayes.algebra.rows import Entry, Frame, Statistic
 from symbayes.algebra.terms import Term
 from symbayes.derivation.formulas import clauses
 from symbayes.derivation.tree import Label, Leaf, Node, Prose, Step, rebuilt, step
 from symbayes.errors import SymbayesError, UnsolvedError
 from symbayes.exact.polynomials import substitute
-from symbayes.exact.scalars import Symbol, variable
+from symbayes.exact.scalars import Symbol, symbols_of, variable
 from symbayes.explanation.lessons.general import update_steps
 from symbayes.explanation.lessons.general.update import Update
 from symbayes.explanation.lessons.general.update_lesson import UpdateLesson
-from symbayes.explanation.lessons.statement_steps import prior_step
+from symbayes.explanation.lessons.statement_steps import prior_step, values_step
 from symbayes.explanation.letters.lettering import apart, with_values
 from symbayes.explanation.queries.givens import carried, node_of, with_labels
 from symbayes.explanation.structure import Rows, StatedPart, Structure
@@ -110,6 +110,25 @@ class GibbsLesson(UpdateLesson):
         given = node_of(self.found.given.parts)
         opening = ("Given ", given, ", the density is proportional to the product of those factors")
         yield replace(product, reason=(*opening, *product.reason[1:]))
+
+    def _named(self, update: Update, x: Symbol | None) -> Iterator[Step]:
+        """A statistic of given variables is not multiplied out on the way to the answer."""
+        legend = self.legend
+        letters = legend.behind(update.posterior.symbols)
+        held = {
+            y for y in letters if isinstance(y, Statistic) and symbols_of(legend.value(variable(y)))
+        }
+        if x is not None or not held or not self.children[1:]:
+            yield from super()._named(update, x)
+            return
+        yield from update_steps.family_steps(update)
+        numbers = frozenset(y for y in letters if held.isdisjoint(legend.behind([y])))
+        priors = frozenset(y for prior in update.priors for y in prior.letters)
+        yield from values_step(
+            update.blocks, numbers, legend, *legend.evaluations(numbers), priors=priors
+        )
+        words = update_steps.conclusion(update.factors or (), legend)
+        yield Step(words, detail="brief", claims=(self._agreement(update),))
 
     def posterior_steps(self, x: Symbol | None = None) -> Iterator[Step] | None:
         if (steps := super().posterior_steps(x)) is None:

@@ -11,7 +11,16 @@ import sympy
 
 from symbayes.algebra.cells import branching, cells
 from symbayes.algebra.evaluation import sign
-from symbayes.algebra.kernel import ONE, Kernel, as_kernel, exponential, power, total, value_power
+from symbayes.algebra.kernel import (
+    ONE,
+    Kernel,
+    as_kernel,
+    base_symbols,
+    exponential,
+    power,
+    total,
+    value_power,
+)
 from symbayes.algebra.regions import Condition, Interval, Points, Region
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term, times
@@ -55,6 +64,7 @@ from symbayes.runtime.progress import Spent, as_extra
 from symbayes.runtime.records import replaced
 
 _ROLE = "approximate posterior"
+_MOST_TIED = 24
 _INSTEAD = "Use the exact .posterior() and .marginal_likelihood()"
 _IMPROPER = " The prior is improper, so this holds its arbitrary constant."
 
@@ -109,7 +119,7 @@ class LaplaceApproximation(Passage):
         self._model, prior = model, model.joint_prior
         _require_continuous(prior)
         joint = times(model.likelihood_terms, prior.terms)
-        self._exact = _exact_posterior(model)
+        self._exact = None if _is_entangled(joint) else _exact_posterior(model)
         whole = self._exact or Derived(prior.variables, joint, self._stated, "posterior")
         fixed = _fixed(prior)
         if self._exact and fixed and len(prior.variables) == len(fixed) + 1:
@@ -182,6 +192,9 @@ class LaplaceApproximation(Passage):
 
     def _stated(self) -> Iterator[Step]:
         """The model, if it has no exact posterior to begin with."""
+        sources = self._model.likelihood.sources
+        if len(sources) == 1 and (named := sources[0].named):
+            yield step(("The likelihood is that of observations from ", show_named(*named), "."))
         yield from self._model.joint_prior.steps()
         yield step("The posterior is proportional to the likelihood times that prior.")
 
@@ -347,6 +360,13 @@ def _require_continuous(prior: Prior) -> None:
             f"Laplace's method needs a slope and a curvature, and the prior of {listing(counted)} "
             f"puts probability on single values. {_INSTEAD}."
         )
+
+
+def _is_entangled(joint: Sequence[Term]) -> bool:
+    """Whether many factors each tie three parameters or more, as in a logistic regression. The
+    engine would take long to refuse that."""
+    tied = (len(base_symbols(b) & t.region.variables) > 2 for t in joint for b in t.kernel.powers)
+    return sum(tied) > _MOST_TIED
 
 
 def _exact_posterior(model: Updating) -> Distribution | None:

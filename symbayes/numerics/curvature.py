@@ -8,12 +8,13 @@ from functools import partial
 import sympy
 from flint import arb, arb_mat, fmpq, fmpq_mat
 
-from symbayes.algebra.kernel import Kernel, as_kernel, total
+from symbayes.algebra.kernel import Kernel, as_kernel, base_symbols, total
 from symbayes.errors import UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.factoring import cancel
 from symbayes.exact.scalars import LongConstant, Scalar, Symbol, symbols_of, to_sympy, variable
 from symbayes.numerics.derivatives import log_slope_terms, slope
+from symbayes.numerics.jets import log_jet
 from symbayes.numerics.roots import Bracket, CertifiedRoot, IsolatedRoot, Residuals, nearby
 from symbayes.runtime.records import record
 
@@ -32,7 +33,8 @@ class _Enclosed:
 
     def solved(self, bits: int, known: Bracket | None = None) -> Bracket:
         for guard in _GUARDS:
-            with balls.working(bits + guard):
+            # Rounded up, so that the entries of one matrix share their work.
+            with balls.working(-(-(bits + guard) // 128) * 128):
                 if (ball := self.enclose()).rel_accuracy_bits() >= bits:
                     return Bracket(balls.midpoint(ball.lower()), balls.midpoint(ball.upper()))
         raise UnsolvedError(f"No digits of {self.name} could be certified: it may be exactly 0.")
@@ -61,6 +63,7 @@ class PeakPoint:
         self.values = dict(values)
         self._plain = {x: s for x, s in values.items() if isinstance(s, fmpq) or symbols_of(s)}
         self._others = {x: s for x, s in values.items() if x not in self._plain}
+        self._hessians: dict[tuple[int, int], arb_mat] = {}
 
     def value(self, kernel: Kernel, name: str) -> Kernel:
         """A kernel at the point."""
@@ -82,9 +85,42 @@ class PeakPoint:
 
     def curvature(self, kernel: Kernel, x: Symbol, y: Symbol) -> Kernel:
         """−∂² log(kernel) / ∂x ∂y at the point."""
-        second = total(slope(term, y) for term in log_slope_terms(kernel, x) if y in term.symbols)
-        found = self.value(-second, f"the curvature in {x} and {y}" if x != y else "the curvature")
+        name = f"the curvature in {x} and {y}" if x != y else "the curvature"
+        if self._suits_jets(kernel, x, y):
+            enclose = partial(self._by_jet, kernel, x, y)
+            return _number(name, enclose, partial(self._near_curvature, kernel, x, y))
+        found = self.value(_curvature(kernel, x, y), name)
         return as_kernel(cancel(found.exact)) if found.closed and found.symbols else found
+
+    def _suits_jets(self, kernel: Kernel, x: Symbol, y: Symbol) -> bool:
+        """Whether many factors hold both, at a root. One jet then gives every entry."""
+        if not kernel.symbols <= self._others.keys() or any(map(_is_surd, self._others.values())):
+            return False
+        if sum({x, y} <= base_symbols(base) for base in kernel.powers) <= _MOST_SURD_FACTORS:
+            return False
+        try:
+            with balls.working(_GUARDS[1]):
+                return bool(self._by_jet(kernel, x, y).is_finite())
+        except UnsolvedError:
+            return False
+
+    def _by_jet(self, kernel: Kernel, x: Symbol, y: Symbol) -> arb:
+        if (key := (id(kernel), balls.precision())) not in self._hessians:
+            point = {z: balls.ball(s) for z, s in self._others.items()}
+            self._hessians[key] = log_jet(kernel, point).hessian
+        order = [*self._others]
+        found: arb = -self._hessians[key][order.index(x), order.index(y)]
+        return found
+
+    def _near_curvature(self, kernel: Kernel, x: Symbol, y: Symbol) -> Kernel:
+        return self._near(_curvature(kernel, x, y))
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return PeakPoint, (self.values,)  # balls do not pickle
+
+
+def _curvature(kernel: Kernel, x: Symbol, y: Symbol) -> Kernel:
+    return -total(slope(term, y) for term in log_slope_terms(kernel, x) if y in term.symbols)
 
 
 def as_number(value: Kernel) -> Scalar:

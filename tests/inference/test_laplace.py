@@ -3,6 +3,7 @@
 import pickle
 
 import mpmath
+import numpy
 import pytest
 import sympy
 from sympy import Rational, exp, oo, pi, sqrt
@@ -95,6 +96,25 @@ def test_it_goes_into_a_document():
     items = Model(COIN, sb.Beta(2, 2)).laplace(), sb.Normal(mu, sd=s).fisher_information()
     page = sb.Document("Theory").add(items).to_markdown()
     assert "Gaussian integral" in page and "0.05929" in page and "Differentiate twice" in page
+
+
+def test_a_regression_beyond_quadrature():
+    rng = numpy.random.default_rng(0)
+    design, outcomes = rng.integers(-30, 30, (40, 3)) / 10, rng.integers(0, 2, 40)
+    slopes, columns = sympy.symbols("b:3"), sympy.symbols("x:3")
+    chance = 1 / (1 + exp(-sum(c * z for c, z in zip(slopes, columns, strict=True))))
+    given = dict(zip(columns, design.T, strict=True))
+    data = sb.Bernoulli(chance).likelihood(outcomes, given=given)
+    found = Model(data, dict.fromkeys(slopes, sb.Normal(0, sd=1))).laplace()
+    mode = numpy.zeros(3)
+    for _ in range(20):  # Newton's method
+        p = 1 / (1 + numpy.exp(-design @ mode))
+        curvature = design.T * p * (1 - p) @ design + numpy.eye(3)
+        mode += numpy.linalg.solve(curvature, design.T @ (outcomes - p) - mode)
+    height = numpy.where(outcomes, p, 1 - p).prod() * numpy.exp(-mode @ mode / 2)
+    expected = height / numpy.sqrt(numpy.linalg.det(curvature))
+    assert float(found.marginal_likelihood) == pytest.approx(expected, rel=1e-10, abs=0)
+    assert "error is not known" in " ".join(str(found.marginal_likelihood).split())
 
 
 def test_stirlings_formula():

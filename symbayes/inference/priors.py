@@ -448,9 +448,10 @@ def _parts(key: Any, given: Any) -> list[Distribution]:
         return [law.bound((x,), "prior") for x, law in chain_rule(symbols, given).items()]
     prior = read_distribution(given)
     if len(symbols) != prior.dimension:
+        known = f" If the others are known, write Jeffreys(family, {_written(symbols)})."
         raise InputError(
             f"The prior for {_written(symbols)} is a distribution of {prior.dimension} "
-            f"variables. Key it by that many symbols."
+            f"variables. Key it by that many symbols.{known * isinstance(prior, Jeffreys)}"
         )
     if not prior.parameters.isdisjoint(symbols):
         raise InputError(

@@ -155,6 +155,8 @@ class Contest:
         parts = event.args if isinstance(event, sympy.And | sympy.Or) else [event]
         if not all(part.is_Relational and part.rel_op not in ("==", "!=") for part in parts):
             return None
+        if event.atoms(sympy.Function) or any(p.exp != -1 for p in event.atoms(sympy.Pow)):
+            return None  # a logarithm or a root may leave the event without a truth value
         for opposite in (False, True):
             if isinstance(event, sympy.And if opposite else sympy.Or):
                 continue
@@ -189,14 +191,14 @@ class Contest:
             if line is None or not isinstance(line[1], fmpq):
                 return None
             rivals.append((_affine(-line[0] / line[1]), _side(-line[1])))
+        lines = [line for line, _ in rivals if line and line.u is not None]
+        # Two arms have rules and lessons of their own, which a margin or a ratio may defeat.
+        if (pair := len(lines) < 2) and all(a.slope == 1 and a.shift == 0 for a in lines):
+            return None
         rivals.sort(key=lambda pair: _in_order(pair[0]))  # type: ignore[arg-type, return-value]
         leader, *arms = _arms([Affine(hub, fmpq(1), fmpq()), *(a for a, _ in rivals)], terms)
         found = cls(leader, tuple(zip(arms, (side for _, side in rivals), strict=True)), opposite)
-        if sum(arm.quantity.u is not None for arm in arms) > 1:
-            return found
-        # Two arms have rules and lessons of their own, which a margin or a ratio may defeat.
-        moved = any(arm.quantity.slope != 1 or arm.quantity.shift != 0 for arm in arms if arm.law)
-        return found if moved and closed_form(found.posed(), found.arms) is None else None
+        return None if pair and closed_form(found.posed(), found.arms) is not None else found
 
     @property
     def arms(self) -> list[Arm]:

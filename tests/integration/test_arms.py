@@ -152,6 +152,15 @@ def test_the_best_of_one_group_against_that_of_another():
     assert float(arms.probability(Max(a, b) > Max(c, d))) == pytest.approx(0.5, rel=1e-12)
 
 
+def test_an_ellipsis_never_hides_the_arm_that_is_left_out():
+    rates = sympy.symbols("r1:8")
+    arms = sb.Joint(dict.fromkeys(rates, sb.Uniform(0, 1)))
+    assert "max(r₁, r₂, r₄, r₅, r₆, r₇)" in str(arms.expectation(Max(*rates) - rates[2]).derivation)
+    assert "F₁(t) F₂(t) ⋯ F₆(t)" in str(
+        arms.expectation(Max(*rates) - rates[6]).derivation
+    ).replace(" ·", "")
+
+
 def test_a_mean_that_does_not_exist_is_refused():
     with pytest.raises(DivergenceError):
         joint(sb.Pareto(1, minimum=1), sb.Pareto(2, minimum=1)).expectation(Max(a, b))

@@ -13,12 +13,14 @@ from symbayes.algebra.sorting import outermost
 from symbayes.algebra.terms import Term, times
 from symbayes.derivation.claims import closing
 from symbayes.derivation.display import quoted, show, show_end
-from symbayes.derivation.formulas import between, elided, less, product_of, scaled, sum_of
+from symbayes.derivation.formulas import between, elided, in_a_row, less, product_of, scaled, sum_of
 from symbayes.derivation.formulas import symbol_order as order
 from symbayes.derivation.integral_display import posed_as, throughout
+from symbayes.derivation.parts import walk
 from symbayes.derivation.shortest_forms import arranged, length
 from symbayes.derivation.tree import (
     Abbreviation,
+    Call,
     Equation,
     Integral,
     Label,
@@ -46,6 +48,11 @@ from symbayes.integration.extremes import (
 from symbayes.printing.letters import GREEK, parts
 
 _ONE = quoted(1)
+_SPECIAL = {
+    "beta_cdf": ("I", "regularised incomplete beta"),
+    "gamma_cdf": ("P", "regularised incomplete gamma"),
+    "normal_cdf": ("Φ", "standard normal distribution"),
+}
 _MOST_WRITTEN = 5  # factors or terms, before some are left out
 _LONGEST_CELL = 30  # symbols in a formula that is worth showing
 
@@ -85,9 +92,8 @@ class _Notation:
     def _product(self, factors: Factors, at: Scalar) -> Node:
         heads = [self.function(*pair, at) for pair in factors if pair[1] == 0]
         tails = [self.function(*pair, at) for pair in factors if pair[1]]
-        skipped = [u for u in self.arms if u not in {a.quantity.u for a, s in factors if s}]
-        regular = not skipped or skipped in ([*self.arms][:1], [*self.arms][-1:])
-        if regular and len(tails) > _MOST_WRITTEN and len({s for _, s in factors if s}) == 1:
+        alike = len({side for _, side in factors if side}) == 1
+        if alike and _is_long_run([arm for arm, side in factors if side]):
             whole = product(_value(arm, side, at) for arm, side in factors if side)
             tails = [Quantity(product_of(elided(tails, lambda n: n, _MOST_WRITTEN)), whole)]
         return product_of([*heads, *tails])
@@ -139,6 +145,9 @@ class _Notation:
             *((", and ", Label(small), " for its density") if density else ()),
             ".",
         )
+        calls = {node.name for node in walk(tuple(formulas)) if isinstance(node, Call)}
+        for name in sorted(calls & _SPECIAL.keys()):
+            words += (" Here ", Label(_SPECIAL[name][0]), f" is the {_SPECIAL[name][1]} function.")
         header = ("parameter",), ("distribution",), ("distribution function, on its range",)
         table = Table(header, tuple((*r, f) for r, f in zip(rows, formulas, strict=True)))
         return Step(words, table=table, claims=tuple(claims))
@@ -146,15 +155,15 @@ class _Notation:
     def product_rule(self, factors: Factors, why: str) -> Step:
         """The chance that each arm is on its side of t."""
         t = variable(self.t)
-        values = [arm.quantity.value for arm, _ in factors]
+        arms = [arm for arm, _ in factors]
         if len(sides := {side for _, side in factors}) == 1 and len(factors) > 1:
             below = sides.pop() < 0
-            event: Prose = (_extreme(values, below), " ≤ " if below else " > ", Leaf(self.t))
+            event: Prose = (_extreme(arms, below), " ≤ " if below else " > ", Leaf(self.t))
         else:
             each = (sympy.Rel(to_sympy(a.quantity.value), self.t, "><"[s < 0]) for a, s in factors)
             event = between(", ", map(Leaf, each))
         cuts = tuple(Condition((arm.quantity.value - t) * side) for arm, side in factors)
-        posed = times(joint_law([a for a, _ in factors]), [Term(ONE, Region(conditions=cuts))])
+        posed = times(joint_law(arms), [Term(ONE, Region(conditions=cuts))])
         label = Label("P", arguments=(*event, *self.given))
         chain = Equation((label, self.written(CdfProduct(factors))), posed=posed_as(posed))
         whole = Equation((sum_of([chain.sides[1], _complement(factors, t)]), show(1)))
@@ -186,8 +195,16 @@ def _value(arm: Arm, side: Side, at: Scalar) -> Kernel:
     return arm.everywhere(side) if symbols_of(at) else arm.at(side, at)
 
 
-def _extreme(values: Sequence[Scalar], largest: bool) -> Label:
-    shown = elided(values, quoted, _MOST_WRITTEN)
+def _is_long_run(arms: Sequence[Arm]) -> bool:
+    """Whether they are many, and an ellipsis leaves no doubt about those that it stands for."""
+    lines = [arm.quantity for arm in arms]
+    alike = len({(line.slope, line.shift) for line in lines}) == 1
+    return len(lines) > _MOST_WRITTEN and alike and in_a_row([line.u for line in lines])
+
+
+def _extreme(arms: Sequence[Arm], largest: bool) -> Label:
+    values = [arm.quantity.value for arm in arms]
+    shown = elided(values, quoted, _MOST_WRITTEN if _is_long_run(arms) else len(arms))
     return Label("max" if largest else "min", arguments=between(", ", shown))
 
 
@@ -224,7 +241,7 @@ def contest_steps(contest: Contest, label: Label, given_data: bool) -> Iterator[
 
 def _subject(mean: ExtremeMean) -> Node:
     extreme = mean.extreme
-    best = _extreme([arm.quantity.value for arm in extreme.arms], extreme.direction > 0)
+    best = _extreme(extreme.arms, extreme.direction > 0)
     if mean.chosen is None:
         return best if mean.power == 1 else Power(best, quoted(mean.power))
     return less(*(best, quoted(mean.chosen.quantity.value))[:: extreme.direction])

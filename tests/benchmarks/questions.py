@@ -1,14 +1,15 @@
-"""Times the interval of an A/B test's uplift, from the data to six digits, beside SciPy's floating
+"""Times an A/B test's uplift, and the best of many arms, from the data on, beside SciPy's floating
 point: python tests/benchmarks/questions.py [part of a row's name]
 """
 
 import sys
 from functools import partial
+from math import prod
 
 import peers
 import programs
 from scipy import integrate, optimize, stats
-from sympy import symbols
+from sympy import Max, symbols
 
 import symbayes as sb
 from symbayes.numerics.convolution import series
@@ -54,8 +55,43 @@ def uplift_rows():
             yield f"{name}, {first:,} and {second:,} of {n:,}", uplift, inputs, {"SciPy": run}
 
 
+def best_arm(question, count, n):
+    """The chance that the last arm is best, or its expected loss."""
+    rates = symbols(f"r:{count}")
+    data = prod(
+        sb.Binomial(n, r).likelihood(k) for r, k in zip(rates, _wins(count, n), strict=True)
+    )
+    arms = sb.Model(data, dict.fromkeys(rates, sb.Beta(1, 1))).posterior()
+    if question == "best":
+        return float(arms.probability(rates[-1] > Max(*rates[:-1])))
+    return float(arms.expectation(Max(*rates) - rates[-1]))
+
+
+def _wins(count, n):
+    return [n // 10 + i * (1 + n // 5000) for i in range(count)]
+
+
+def best_arm_scipy(question, count, n):
+    *others, last = (stats.beta(k + 1, n - k + 1) for k in _wins(count, n))
+
+    def integrand(t):
+        below = prod(arm.cdf(t) for arm in others)
+        return last.pdf(t) * below if question == "best" else last.cdf(t) * (1 - below)
+
+    return integrate.quad(integrand, *last.ppf([1e-12, 1 - 1e-12]))[0]
+
+
+def arm_rows():
+    for count, n in (5, 100), (4, 5000), (10, 10**5):
+        for question in "best", "loss":
+            inputs = [(question, count, n)]
+            run = partial(programs.python, best_arm_scipy, inputs)
+            yield f"{question}, {count} arms of {n:,}", best_arm, inputs, {"SciPy": run}
+
+
 def rows():
     yield from uplift_rows()
+    yield from arm_rows()
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import mpmath
 import pytest
+import sympy
 from sympy import Piecewise, Rational, exp, sin, symbols
 
 from symbayes import Cauchy, Discrete, Exponential, Model, Normal, Poisson, Uniform
@@ -34,9 +35,10 @@ def test_a_change_of_variable_leaves_no_letter_in_the_message(prior, quantity):
 
 def test_a_sum_with_no_bound_on_its_tail_can_be_truncated():
     with pytest.raises(UnsolvedError, match=r"the sum over k.*truncate"):
-        Poisson(3).expectation(sin(k))
-    expected = mpmath.exp(3 * (mpmath.expj(1) - 1)).imag  # from the characteristic function
-    assert float(Poisson(3).truncate(0, 60).expectation(sin(k))) == pytest.approx(float(expected))
+        Poisson(3).expectation(1 / sympy.cos(k))
+    terms = (mpmath.mpf(3) ** j / mpmath.factorial(j) / mpmath.cos(j) for j in range(61))
+    found = Poisson(3).truncate(0, 60).expectation(1 / sympy.cos(k))
+    assert float(found) == pytest.approx(float(mpmath.fsum(terms) * mpmath.exp(-3)))
 
 
 def test_an_event_that_is_no_polynomial_takes_a_finite_prior():

@@ -13,7 +13,16 @@ from symbayes.algebra.sorting import outermost
 from symbayes.algebra.terms import Term, times
 from symbayes.derivation.claims import closing
 from symbayes.derivation.display import quoted, show, show_end
-from symbayes.derivation.formulas import between, elided, in_a_row, less, product_of, scaled, sum_of
+from symbayes.derivation.formulas import (
+    between,
+    clauses,
+    elided,
+    in_a_row,
+    less,
+    product_of,
+    scaled,
+    sum_of,
+)
 from symbayes.derivation.formulas import symbol_order as order
 from symbayes.derivation.integral_display import posed_as, throughout
 from symbayes.derivation.parts import walk
@@ -35,7 +44,7 @@ from symbayes.derivation.tree import (
 )
 from symbayes.exact.scalars import Scalar, symbols_of, to_sympy, unused_symbols, variable
 from symbayes.explanation import naming
-from symbayes.explanation.letters.formulas import figure
+from symbayes.explanation.letters.formulas import TABULATED, figure
 from symbayes.integration.arms import Arm, CdfProduct, Factors, Side
 from symbayes.integration.extremes import (
     LINE,
@@ -48,11 +57,6 @@ from symbayes.integration.extremes import (
 from symbayes.printing.letters import GREEK, parts
 
 _ONE = quoted(1)
-_SPECIAL = {
-    "beta_cdf": ("I", "regularised incomplete beta"),
-    "gamma_cdf": ("P", "regularised incomplete gamma"),
-    "normal_cdf": ("Φ", "standard normal distribution"),
-}
 _MOST_WRITTEN = 5  # factors or terms, before some are left out
 _LONGEST_CELL = 30  # symbols in a formula that is worth showing
 
@@ -130,7 +134,9 @@ class _Notation:
             name = self.function(plain, -1, variable(self.t))
             rows.append(((Leaf(u),), form.description() if form else naming.formula([u], arm.law)))
             cdf = _formula(plain.inside(-1)) if len(plain.pieces[-1]) == 1 else None
-            if cdf is not None and length(cdf) <= _LONGEST_CELL:
+            if cdf is not None and "gamma_cdf" in _calls(cdf):  # its letter P would mislead
+                cdf = less(show(1), _formula(plain.inside(1)))
+            if cdf is not None and length(cdf) <= _LONGEST_CELL and "gamma_cdf" not in _calls(cdf):
                 sides = posed_as(plain.beyond(-1, variable(self.t))), cdf
                 claims.append(Equation(sides, assuming=throughout(Region({self.t: plain.support}))))
                 formulas.append((name, " = ", Quantity(cdf, plain.inside(-1))))
@@ -145,9 +151,9 @@ class _Notation:
             *((", and ", Label(small), " for its density") if density else ()),
             ".",
         )
-        calls = {node.name for node in walk(tuple(formulas)) if isinstance(node, Call)}
-        for name in sorted(calls & _SPECIAL.keys()):
-            words += (" Here ", Label(_SPECIAL[name][0]), f" is the {_SPECIAL[name][1]} function.")
+        called = _calls(tuple(formulas))
+        if used := [(text,) for name, text in TABULATED.items() if name in called]:
+            words += (" The table uses ", *clauses(used, ", and "), ".")
         header = ("parameter",), ("distribution",), ("distribution function, on its range",)
         table = Table(header, tuple((*r, f) for r, f in zip(rows, formulas, strict=True)))
         return Step(words, table=table, claims=tuple(claims))
@@ -178,6 +184,10 @@ class _Notation:
         which, how = ("largest", "at most") if sides == {-1} else ("least", "above")
         why = f"The {which} is {how} a value only if every one is, so the probabilities multiply."
         return self.product_rule(factors, why)
+
+
+def _calls(part: object) -> set[str]:
+    return {node.name for node in walk(part) if isinstance(node, Call)}
 
 
 def _formula(kernel: Kernel) -> Node:

@@ -40,12 +40,12 @@ _UNKNOWN = Majorant(arb.nan())
 
 def _product(parts: Iterable[Majorant]) -> Majorant:
     scales, degrees = zip(Majorant(arb(1)), *parts, strict=True)
-    return Majorant(math.prod(scales), sum(degrees))
+    return Majorant(math.prod(scales, start=arb(1)), sum(degrees))
 
 
 def _sum(parts: Iterable[Majorant]) -> Majorant:
     scales, degrees = zip(Majorant(arb()), *parts, strict=True)
-    return Majorant(sum(scales), max(degrees))
+    return Majorant(sum(scales, arb()), max(degrees))
 
 
 class PolynomialGrowth:

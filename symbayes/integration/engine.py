@@ -401,6 +401,8 @@ def _unsolved(term: Term) -> UnsolvedError:
         remedy = "Use a finite prior, or truncate the count"
     if not all(to_sympy(c.scalar).is_rational_function() for c in region.conditions):
         remedy = f"Write the event as polynomial inequalities in {variables}, or use a finite prior"
+    elif kind == "integral" and all(slices(region, x) is None for x in region.axes):
+        remedy = "Write the event so that it can be solved for one variable, or use .sample"
     elif len(region.axes) > 2:
         remedy = "Use conjugate or finite priors for all but one or two of the parameters"
     return UnsolvedError(

@@ -9,7 +9,7 @@ from symbayes.algebra.kernel import Kernel, as_kernel, exponential
 from symbayes.algebra.regions import Interval
 from symbayes.exact import balls
 from symbayes.exact.polynomials import split, substitute
-from symbayes.exact.scalars import Scalar, Symbol
+from symbayes.exact.scalars import Poly, Scalar, Symbol, content
 from symbayes.numerics import level_sets
 from symbayes.numerics.asymptotics.ends import limit
 from symbayes.numerics.extrema import Knot, MonotoneInterval, monotone_intervals
@@ -18,19 +18,18 @@ from symbayes.numerics.roots import ROOT_BITS, Bracket, IsolatedRoot, Residuals,
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import compared
 
-_LOW = fmpq(1, 2**256)  # of the peak of exp(f), below which a tail's shape need not be known
 
-
-def positive_on(s: Scalar, x: Symbol, axis: Interval) -> list[Interval] | None:
+def positive_on(s: Scalar, x: Symbol, axis: Interval) -> list[Interval]:
     """The parts of an axis, from left to right. It crosses 0 once at most between two turns.
 
-    None if it is not proved to be finite inside; `UnsolvedError` if its turns are not certified.
+    It must be continuous inside. `UnsolvedError` if its turns are not certified.
     """
     f, constant = split(s, frozenset({x}))
+    if isinstance(f, Poly):  # so that every level shares one curve, of moderate height
+        unit = abs(content(f))
+        s, f, constant = s / unit, f / unit, constant / unit
     level, intervals = exponential(-constant), _intervals(f, x, axis.lower, axis.upper)
     knots = {knot for one in intervals for knot in (one.left, one.right)}
-    if any(knot.bound and compare(knot.bound.ceiling, level) >= 0 for knot in knots):
-        return None
     sides = {knot: _side(knot, level) for knot in knots}
     spans = level_sets.above(intervals, sides, 0)
     zeros = {one: Zero(s * one.sign, x, one.domain) for one in level_sets.crossed(spans)}
@@ -42,13 +41,11 @@ def positive_on(s: Scalar, x: Symbol, axis: Interval) -> list[Interval] | None:
 def _intervals(
     f: Scalar, x: Symbol, lower: Scalar | None, upper: Scalar | None
 ) -> list[MonotoneInterval]:
-    """They serve every level that a quantile's search tries."""
-    return monotone_intervals([(lower, upper, (exponential(f),))], x, _LOW)
+    """They serve every level of a search. No tail is low enough to pass over."""
+    return monotone_intervals([(lower, upper, (exponential(f),))], x, fmpq())
 
 
 def _side(knot: Knot, level: Kernel) -> int:
-    if knot.bound:
-        return -1
     curve = knot.curve
     if knot.side:
         height = limit(curve.kernel, curve.x, knot.place, knot.side)

@@ -6,6 +6,7 @@ from scipy import integrate, optimize, stats
 from sympy import Rational, exp, log, pi, sqrt, symbols
 
 import symbayes as sb
+from symbayes.errors import UnsolvedError
 
 x, y, z = symbols("x y z")
 SIDE, UNIT, NORMAL = sb.Uniform(-1, 1), sb.Uniform(0, 1), sb.Normal(0, sd=1)
@@ -88,6 +89,17 @@ def test_a_function_with_no_inverse():
     for q in (0.025, 0.3, 0.975):  # a search that steps outside the support comes back
         assert cdf(float(hump.quantile(q).evalf(12))) == pytest.approx(q, abs=1e-7)
     assert hump.cdf(0.2).derivation.verify()
+
+
+def test_a_function_that_levels_off():
+    low, high = (optimize.brentq(lambda v: v * np.exp(-v * v) - 1e-3, *e) for e in ((0, 1), (1, 9)))
+    found = NORMAL.probability(x * exp(-(x**2)) > 0.001)
+    assert float(found) == pytest.approx(stats.norm.cdf(high) - stats.norm.cdf(low), rel=1e-10)
+
+
+def test_an_edge_that_cannot_be_solved_is_refused():
+    with pytest.raises(UnsolvedError, match="solved for one variable"):
+        joint(UNIT, UNIT).probability(x**3 + x * y + y**3 < 1)
 
 
 def test_a_pole_is_no_crossing():

@@ -53,8 +53,7 @@ class Crossings(JointChange):
             from symbayes.numerics.sign_changes import positive_on  # slow to import
 
             with suppress(UnsolvedError, DivisionError):
-                if (ranges := positive_on(c.scalar, x, axis)) is not None:
-                    return cls(term, c, x, tuple(ranges), False)
+                return cls(term, c, x, tuple(positive_on(c.scalar, x, axis)), False)
         return None
 
     @property

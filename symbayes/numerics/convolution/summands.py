@@ -178,7 +178,7 @@ class BetaVariable(Summand):
             most = min(_MOST_MOMENTS, effort // len(us))
             if (rough := self._moments(top, bits, most)) is None:
                 return None
-        lost = int(float(sum(map(abs, rough)).log()) / math.log(2))
+        lost = int(float(sum(map(abs, rough), arb()).log()) / math.log(2))
         with balls.working(bits + lost + 8):
             *terms, rest = self._moments(top, bits, len(rough) + 2) or rough
             even, odd, error = arb_poly(terms[::2]), arb_poly(terms[1::2]), arb(0, rest.abs_upper())

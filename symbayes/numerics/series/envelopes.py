@@ -26,6 +26,7 @@ from symbayes.exact.scalars import (
     Poly,
     Scalar,
     Symbol,
+    add,
     apply,
     as_integer,
     from_sympy,
@@ -37,6 +38,7 @@ from symbayes.special.incomplete_beta import BetaCdf
 from symbayes.special.incomplete_gamma import GammaCdf, GammaTail, NormalCdf
 
 LEAST_START = 4  # so that 1 < |log z| < |z|
+_GAMMAS = (sympy.gamma, sympy.factorial, sympy.binomial, sympy.beta)
 _0, _1 = fmpq(0), fmpq(1)
 
 
@@ -192,9 +194,26 @@ class _Envelopes:
         generators = s.generators if isinstance(s, Poly) else ()
         values = {}
         for g in (g for g in generators if not isinstance(g, Poly) and self.x in g.free_symbols):
-            if (argument := _log_gamma_argument(g)) is not None and linear(argument, self.x):
-                values[g] = self._log_gamma(argument)
+            if isinstance(g, sympy.loggamma):
+                values[g] = self._log_gamma(from_sympy(g.args[0]))
+            elif isinstance(g, sympy.log) and g.has(*_GAMMAS):
+                values[g] = self._log_by_factors(g.args[0])
         return substitute(s, {self.x: variable(self.x), **values}) if values else s
+
+    def _log_by_factors(self, e: sympy.Expr) -> Scalar:
+        """Each factor's logarithm has an envelope only if that factor is positive."""
+        if e.is_Mul:
+            return add(map(self._log_by_factors, e.args))
+        if e.is_Pow or isinstance(e, sympy.exp):
+            base, exponent = e.as_base_exp()
+            return self._log_by_factors(base) * from_sympy(exponent)
+        if isinstance(e, sympy.gamma):
+            z = from_sympy(e.args[0])
+            return self._log_gamma(z) if symbols_of(z) else apply(sympy.loggamma, z)
+        if isinstance(e, _GAMMAS) and (spelt := e.rewrite(sympy.gamma)) != e:
+            return self._log_by_factors(spelt)
+        self._require(not e.has(*_GAMMAS) and (e.free_symbols or e.is_positive))
+        return apply(sympy.log, from_sympy(e))
 
     def scalar(self, s: Scalar) -> Envelope:
         parts = []
@@ -214,8 +233,11 @@ class _Envelopes:
             return Envelope(Order(_0, _1), arb(1))
         if g.is_Pow:
             return self._raised(from_sympy(g.base), from_sympy(g.exp))
-        self._require(len(g.args) == 1)
-        name, inner = call_of(g)[0], from_sympy(g.args[0])
+        name, arguments = call_of(g)
+        if name == "polygamma" and arguments[0] == 0:
+            name, arguments = "digamma", arguments[1:]
+        self._require(len(arguments) == 1)
+        inner = from_sympy(arguments[0])
         if name == "exp":
             return self._exp(inner)
         if name in ("gamma", "factorial"):
@@ -270,11 +292,3 @@ class _Envelopes:
 
 
 _ANY_SHARE = Envelope(Order(), arb(0, 1))
-
-
-def _log_gamma_argument(g: sympy.Expr) -> Scalar | None:
-    if isinstance(g, sympy.loggamma):
-        return from_sympy(g.args[0])
-    if isinstance(g, sympy.log) and isinstance(inner := g.args[0], sympy.gamma | sympy.factorial):
-        return from_sympy(inner.args[0]) + int(isinstance(inner, sympy.factorial))
-    return None

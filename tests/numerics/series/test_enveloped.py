@@ -23,6 +23,7 @@ QUANTITIES = [
     1 / (1 + exp(2 - x)),
     log(log(3 + x)),
 ]
+IN_GAMMAS = [sympy.digamma(x + 1), log(sympy.binomial(x + 3, x)), log(4**x / sympy.factorial(x))]
 
 
 def waiting(a, b):
@@ -35,7 +36,9 @@ def assert_digits(result, expected, digits):
     assert abs(mpmath.mpf(str(result.evalf(digits + 3))) / expected - 1) < 10.0**-digits
 
 
-@pytest.mark.parametrize("g", [*QUANTITIES, exp(sqrt(x)) * log(2 + x), sympy.sin(x)], ids=str)
+@pytest.mark.parametrize(
+    "g", [*QUANTITIES, exp(sqrt(x)) * log(2 + x), sympy.sin(x), *IN_GAMMAS], ids=str
+)
 @mpmath.workdps(40)
 def test_a_geometric_tail(g):
     f = sympy.lambdify(x, g, "mpmath")

@@ -250,7 +250,8 @@ def _sign_along(s: Poly, g: Generator, box: _Ranges) -> int | None:
         a, b, c = (powers.get(k, _0) for k in (2, 1, 0))
         # Where a is 0, the discriminant says nothing of c.
         # Without the division, each further variable would double the coefficients' digits.
-        discriminant = (4 * a * c - b * b) / (4 * abs(a) if isinstance(a, fmpq) and a else fmpq(1))
+        scale = 4 * abs(a) if isinstance(a, fmpq) and a else fmpq(1)
+        discriminant = (a * c * 4 - b * b) * (1 / scale)
         return _common_sign([a, c], box) if _sign(discriminant, box) in (0, 1) else None
     return None
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import sympy
-from flint import fmpq
+from flint import fmpq, fmpz
 
 from symbayes.algebra.evaluation import compare, significant
 from symbayes.algebra.kernel import Kernel, as_kernel, total
@@ -247,7 +247,7 @@ def _three_heights(objective: Objective, top: Knot, value: Kernel) -> Step:
     heights = {m: curve.kernel.subs({curve.x: unit * m}) for m in range(middle - 1, middle + 2)}
     rows = tuple(
         (
-            (quoted(unit * m, Decimal(Digits(m, exponent, True))),),
+            (quoted(unit * m, Decimal(Digits(fmpz(m), exponent, True))),),
             ("≈ ", quoted(height, decimal(height, 4))),
         )
         for m, height in heights.items()

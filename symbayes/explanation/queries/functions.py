@@ -271,7 +271,7 @@ def _cases(x: Symbol, expr: Expr, joint: Sequence[Term]) -> Step | None:
         return Step(words, table=Table(((Leaf(variables[0]),), *across), grid), detail="brief")
     if len(rows) > naming.MOST_TABULATED:
         return None
-    header = (*((Leaf(v),) for v in (*variables, x)), ("probability",))
+    header: tuple[Prose, ...] = (*((Leaf(v),) for v in (*variables, x)), ("probability",))
     words += ("Find its value in each case, and add the probabilities of the cases that agree.",)
     return Step(words, table=Table(header, filled(rows), keys=len(variables)), detail="brief")
 

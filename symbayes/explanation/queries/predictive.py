@@ -239,8 +239,8 @@ class Prediction(Outcome):
         label = naming.density_label([new], source.given_data)
         region = replace(term.region, given=())
         sides = [show_integral([Term(written(body, self.joint.kernel * inside), region)])]
-        source = self.role.removesuffix(" predictive")
-        words = f"The {self.role} distribution averages that over the {source}."
+        over = self.role.removesuffix(" predictive")
+        words = f"The {self.role} distribution averages that over the {over}."
         if self.closed:
             everything = self.joint.region.variables
             kernel = shape(self.joint.kernel, everything)

@@ -28,6 +28,7 @@ from symbayes.exact.scalars import (
     variable,
 )
 
+_HIGHEST_SHIFTED = 60  # degree of a polynomial whose origin is moved
 _V = sympy.Dummy("v", real=True)
 
 
@@ -104,6 +105,8 @@ def _of_power(gaps: Sequence[Scalar], x: Symbol) -> list[_Branch] | None:
         return None
     n = max(powers)
     centre = cancel(-powers.get(n - 1, fmpq()) / (n * powers[n]))
+    if centre and n > _HIGHEST_SHIFTED:
+        return None
     moved = [coefficients(cancel(substitute(s, {x: variable(x) + centre})), x) for s in gaps]
     lines = [p for p in moved if p and p.keys() <= {0, n}]
     if len(lines) < len(gaps):

@@ -19,6 +19,7 @@ from symbayes.exact.scalars import Symbol, from_sympy, to_sympy, variable
 from symbayes.integration.rules.multivariate.change_of_variables import JointChange
 from symbayes.runtime.records import record
 
+_HIGHEST_POWER = 250  # the bounds at an end multiply powers out
 _CONTINUOUS = (sympy.exp, sympy.sin, sympy.cos, sympy.atan, sympy.erf, sympy.erfc, sympy.tanh)
 
 
@@ -82,11 +83,14 @@ class Crossings(JointChange):
 
 
 def _is_continuous(condition: Condition, x: Symbol, axis: Interval) -> bool:
-    """Whether it has no jump or pole inside the axis, across which its sign could change."""
+    """Whether it has no jump or pole inside the axis, across which its sign could change, and
+    no power too high to bound."""
     region = Region({x: axis})
     for part in sympy.preorder_traversal(to_sympy(condition.scalar)):
         if not part.has(x) or part.is_Add or part.is_Mul or part.is_Symbol:
             continue
+        if part.is_Pow and part.exp.is_Number and abs(part.exp) > _HIGHEST_POWER:
+            return False
         if isinstance(part, _CONTINUOUS) or (part.is_Pow and part.exp.is_Integer and part.exp > 0):
             continue
         if not (part.is_Pow or isinstance(part, sympy.log)):

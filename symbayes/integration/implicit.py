@@ -226,7 +226,16 @@ class _Pointwise(Marginal):
         if t is not None and degree > _HIGH_DEGREE:
             with suppress(UnsolvedError):
                 return area(*posed, _TAILS)
-        return area(*posed)
+        try:
+            return area(*posed)
+        except UnsolvedError:
+            if not self.is_planar:
+                raise
+        raise UnsolvedError(
+            f"The distribution of this function of {listing(symbols_of(self.value))} is an "
+            "integral in too many dimensions to certify. Use .mean(), .std() or .sample(), or ask "
+            "about a product or a ratio of the parameters."
+        )
 
     @cached_property
     def _summed(self) -> Summed | None:

@@ -20,6 +20,7 @@ from sympy.logic.boolalg import Boolean
 from symbayes.algebra.cells import branches, branching
 from symbayes.algebra.expressions import cases
 from symbayes.algebra.kernel import Values
+from symbayes.algebra.quadratics import semidefinite
 from symbayes.algebra.regions import EVERYWHERE, Condition, Interval, Region, whole_number
 from symbayes.algebra.signs import sign_on
 from symbayes.exact import balls
@@ -268,6 +269,8 @@ class Facts:
 
     def _definite(self, f: Poly) -> int | None:
         """The sign of a quadratic in one of its symbols that has no real root."""
+        if (squares := semidefinite(f)) and squares[1]:
+            return _mask(fmpq(squares[0]))
         for x in sorted(f.free_symbols, key=_name) if degree(f) == 2 else ():
             powers = coefficients(f, x) or {}
             a, b, c = (powers.get(k, fmpq()) for k in (2, 1, 0))

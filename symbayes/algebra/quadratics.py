@@ -1,7 +1,8 @@
 """Symmetric matrices of scalars, and the quadratic forms that they make."""
 
 from collections.abc import Iterator, Sequence
-from typing import TypeAlias
+from itertools import product
+from typing import Any, TypeAlias
 
 from flint import fmpq
 
@@ -11,6 +12,8 @@ from symbayes.exact.scalars import Poly, Scalar, Symbol, add, symbols_of
 
 Vector: TypeAlias = tuple[Scalar, ...]
 Square: TypeAlias = tuple[Vector, ...]
+
+_FEWEST_SYMBOLS = 5  # below which discriminants settle a sign
 
 
 def dot(first: Sequence[Scalar], second: Sequence[Scalar]) -> Scalar:
@@ -51,3 +54,29 @@ def quadratic_form(exponent: Scalar, variables: Sequence[Symbol]) -> tuple[Squar
         return None
     origin = dict.fromkeys(variables, fmpq())
     return matrix, tuple(substitute(slope, origin) for slope in slopes)
+
+
+def semidefinite(s: Poly) -> tuple[int, bool] | None:
+    """The sign that a quadratic in many symbols has everywhere, as a sum of squares does, and
+    whether it is never 0. Squares are completed one at a time, on the terms that are there."""
+    if len(s.generators) < _FEWEST_SYMBOLS or not s.free_symbols.issuperset(s.generators):
+        return None
+    rows: dict[Any, dict[Any, fmpq]] = {None: {}}
+    for monomial, c in s.terms.items():
+        if any(k not in (1, 2) for _, k in monomial):
+            return None
+        held: list[Any] = [g for g, k in monomial for _ in range(k)]
+        if len(held) > 2:
+            return None
+        x, y, *_ = *held, None, None
+        rows.setdefault(x, {})[y] = rows.setdefault(y, {})[x] = c if x == y else c / 2
+    side = 0
+    for x in sorted(rows, key=lambda x: (x is None, len(rows[x]))):  # the constant is last
+        row = {y: c for y, c in rows.pop(x).items() if c and (y == x or y in rows)}
+        pivot = row.pop(x, fmpq())
+        if pivot * side < 0 or (row and not pivot):
+            return None
+        side = side or (pivot > 0) - (pivot < 0)
+        for (y, a), (z, b) in product(row.items(), repeat=2):
+            rows[y][z] = rows[y].get(z, fmpq()) - a * b / pivot
+    return side, pivot != 0

@@ -14,6 +14,7 @@ import sympy
 from flint import arb, fmpq, fmpq_poly
 
 from symbayes import limits
+from symbayes.algebra.quadratics import semidefinite
 from symbayes.algebra.regions import Condition, Range, Region, assumed_range
 from symbayes.errors import SymbayesError
 from symbayes.exact import balls
@@ -150,6 +151,8 @@ def _sign(s: Scalar, box: _Ranges) -> int | None:
         return _linear_sign(constant_term(s), s.slopes, box)
     if (found := _sign_of_terms(s, box)) is not None:
         return found
+    if squares := semidefinite(s):
+        return squares[0]
     if degree(s) > _MOST_MAPPED_DEGREE and (found := _sign_by_dominance(s, box)) is not None:
         return found
     if any(k < 0 or isinstance(g, Poly) for monomial in s.terms for g, k in monomial):

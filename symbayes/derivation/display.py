@@ -58,7 +58,7 @@ from symbayes.derivation.tree import (
 )
 from symbayes.exact import polynomials, scalars
 from symbayes.exact.categories import label_of
-from symbayes.exact.factoring import factor, tidy
+from symbayes.exact.factoring import cancel, factor, tidy
 from symbayes.exact.scalars import (
     HALF,
     PI,
@@ -74,6 +74,7 @@ from symbayes.exact.scalars import (
 from symbayes.special.beta_inequality import BetaBelow
 
 _WORTH_COMPUTING = 2000  # estimated digits; cancellation often leaves far fewer
+_PLAIN_DIGITS = 8  # of a fraction that says more than the factors that give it
 _ONE_LINE_DIGITS = 72  # an exact value is shown if it fits on a line
 _HEAP_NODES = 80  # of a SymPy expression inside one root or function
 MOST_PARTS = 10  # kernels in a sum that is written out
@@ -345,7 +346,16 @@ def _short(kernel: Kernel) -> Node | None:
 
 def show_value(kernel: Kernel) -> Node:
     """The reduced exact value if it is short, else the kernel as written."""
-    return _short(kernel) or show(kernel)
+    return _short(kernel) or show(with_plain_constant(kernel))
+
+
+def with_plain_constant(kernel: Kernel) -> Kernel:
+    """A closed formula in letters, with a factor such as Γ(6)/Γ(7) as its fraction."""
+    if not (kernel.closed and (letters := kernel.flat.symbols)):
+        return kernel
+    varying, constant = kernel.flat.split(letters)
+    value = short_fraction(constant) if constant.powers else None
+    return varying * value if value is not None and digits_of(value) < _PLAIN_DIGITS else kernel
 
 
 def exact_form(kernel: Kernel) -> Node | None:
@@ -383,7 +393,7 @@ def show_named(family: str, arguments: Mapping[str, Any]) -> Node:
     # Beta(2.95, 10.82) and Normal(6.5, sd 0.4), as they were typed.
     ending = [s for s in arguments.values() if isinstance(s, fmpq) and 10**6 % s.q == 0]
     typed = ending if any(s.q % 5 == 0 for s in ending) else []
-    for name, value in arguments.items():
+    for name, value in map(_as_stated, arguments.items()):
         words.append(", ")
         if name == "of":  # Geometric(θ, counting failures)
             words.append("counting ")
@@ -396,6 +406,14 @@ def show_named(family: str, arguments: Mapping[str, Any]) -> Node:
         else:
             words.append(value if isinstance(value, str) else quoted(value, _over_one_line(value)))
     return Label(family, arguments=tuple(words[1:]))
+
+
+def _as_stated(argument: tuple[str, Any]) -> tuple[str, Any]:
+    """A variance 1/τ is the precision τ."""
+    name, value = argument
+    if name == "variance" and isinstance(value, Poly) and sympy.numer(tidy(value)) == 1:
+        return "precision", cancel(1 / value)
+    return argument
 
 
 def _matrix(entries: Sequence[Scalar], width: int) -> str | Node:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import sympy
 
@@ -35,7 +35,7 @@ from symbayes.derivation.tree import Explanation, Label, Leaf, Prose, Step, Tabl
 from symbayes.distributions.equality import fingerprint, same_form, same_terms
 from symbayes.distributions.label_uses import require_in_expression
 from symbayes.distributions.lettered_samples import entries_given, likelihood_of_sample
-from symbayes.distributions.likelihood import Likelihood, Source, ambiguous_sharing
+from symbayes.distributions.likelihood import Likelihood, ambiguous_sharing
 from symbayes.distributions.observing import likelihood_of_terms, tied_to
 from symbayes.distributions.queries.summaries import summarised
 from symbayes.distributions.queryable import Queryable, read_share
@@ -47,6 +47,7 @@ from symbayes.distributions.requirements import (
     whole_numbers,
 )
 from symbayes.distributions.rowwise import likelihood_given
+from symbayes.distributions.sources import Source
 from symbayes.distributions.substituting import requirements_at, terms_at
 from symbayes.distributions.table_rows import levels_in, read_level, require_fit
 from symbayes.errors import (
@@ -75,6 +76,7 @@ from symbayes.integration.events import quantity_terms
 from symbayes.integration.extremes import Extreme, ExtremeUnivariate
 from symbayes.integration.pushforward import sources
 from symbayes.integration.univariate import Univariate
+from symbayes.printing import text
 from symbayes.results.result import Result
 from symbayes.results.substitution import given_with, remaining, symbols_in
 from symbayes.results.tables import Summary
@@ -266,7 +268,8 @@ class Distribution(Queryable):
 
     def _from(self, found: conditioning.Conditioned) -> Distribution:
         source = self.avoiding(frozenset(found.given.letters))
-        origin = partial(conditioning_steps.steps, source.origin, found, self.role, self._factors)
+        stated = self.role, self._factors, self.variables, self.terms
+        origin = partial(conditioning_steps.steps, source.origin, found, *stated)
         needs = self.requirements + givens.requirements_of(found)
         labels = {i: self.labelled[x] for i, x in enumerate(found.variables) if x in self.labelled}
         made = Derived(found.variables, found.normalised, origin, self.role, needs)
@@ -333,11 +336,19 @@ class Distribution(Queryable):
         """−E[log p], in nats. For a density it is the differential entropy."""
         return entropies.entropy(self._law)
 
+    reader: ClassVar[Callable[[Any], Distribution]]
+    """Reads SciPy's distributions and the like. The families, which lie above, supply it."""
+
     def kl_divergence(self, other: Any) -> Result:
         """The Kullback–Leibler divergence KL(self ‖ other) = E[log(p/q)] under this one, in nats.
         Several variables are matched by name if they have the same names, and else by place."""
         if not isinstance(other, Distribution):
-            raise InputTypeError(f"A divergence is from another distribution, not {shown(other)}.")
+            try:
+                other = Distribution.reader(other)
+            except InputTypeError as error:
+                raise InputTypeError(
+                    f"A divergence is from another distribution. {error}"
+                ) from None
         own, places = entropies.matched(self, other)
         subject = self if own == self.variables else self.bound(own)
         return entropies.divergence(subject._law, other._law_in(places))
@@ -792,6 +803,9 @@ class Predictive(Derived):
         return prediction.lettered if prediction else None
 
 
+_LONGEST_AXIS_NAME = 50  # characters
+
+
 class Function(Derived):
     """The distribution of an expression in the variables of another; see `marginal`."""
 
@@ -965,15 +979,24 @@ class Function(Derived):
         if self.variables != self._own:
             yield step(("The question calls ", Leaf(x), " ", Leaf(self.variables[0]), "."))
 
+    def subject(self) -> Prose:
+        if not self.anonymous:
+            return super().subject()
+        name = functions.definition(self._own[0], self._expr)
+        known = (word for given in self.givens for word in (" given ", given))
+        return (f"{self.role or 'distribution'} of ", *name, *known)
+
+    def _axis_name(self) -> str | None:
+        name = text.prose(functions.definition(self._own[0], self._expr))
+        return name if self.anonymous and len(name) <= _LONGEST_AXIS_NAME else None
+
     def _caption(self) -> Prose:
         if not self.anonymous:
             return super()._caption()
-        name = functions.definition(self._own[0], self._expr)
         joint, words = ": ", self.description()
         if words[0] == _THAT_OF:
             joint, words = ", under ", words[3:]
-        known = (word for given in self.givens for word in (" given ", given))
-        return (f"{self.role or 'distribution'} of ", *name, *known, joint, *words)
+        return (*self.subject(), joint, *words)
 
     def description(self) -> Prose:
         if self.form or self.univariate.points() or len(self.terms[0].region.axes) == 1:

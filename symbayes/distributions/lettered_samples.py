@@ -35,8 +35,9 @@ from symbayes.algebra.statistics import (
 from symbayes.algebra.terms import Term
 from symbayes.data.reading import require_distinct_names, shown
 from symbayes.data.symbolic_samples import Sample
-from symbayes.distributions.likelihood import Likelihood, Source
+from symbayes.distributions.likelihood import Likelihood
 from symbayes.distributions.requirements import Requirement, counting
+from symbayes.distributions.sources import Source
 from symbayes.errors import InputError
 from symbayes.exact.polynomials import linear
 from symbayes.exact.scalars import Poly, Scalar, Symbol, from_sympy, symbols_of, variable

@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 import sympy
 from flint import fmpq
@@ -18,7 +18,6 @@ from symbayes.algebra.formulas import expression
 from symbayes.algebra.indexing import to_indexed
 from symbayes.algebra.kernel import ONE, Kernel, power, total
 from symbayes.algebra.regions import Axis, Condition, Integers, Interval, Points, Region
-from symbayes.algebra.rows import Entry, Frame
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.sorting import sorted_values
 from symbayes.algebra.statistics import statistics_of
@@ -31,7 +30,7 @@ from symbayes.derivation.claims import value_steps
 from symbayes.derivation.compact import filled
 from symbayes.derivation.display import quoted, show
 from symbayes.derivation.formulas import between, symbol_order
-from symbayes.derivation.tree import Equation, Label, Prose, Step, Table, equation
+from symbayes.derivation.tree import Equation, Label, Step, Table, equation
 from symbayes.distributions.domains import natural_domain, span
 from symbayes.distributions.requirements import (
     Requirement,
@@ -42,6 +41,7 @@ from symbayes.distributions.requirements import (
     require_not_negative,
     require_on,
 )
+from symbayes.distributions.sources import Source
 from symbayes.distributions.table_rows import Key, labels_among, levels_in, read_level
 from symbayes.errors import InputError, InputTypeError, SymbayesError
 from symbayes.exact import balls
@@ -59,7 +59,6 @@ from symbayes.exact.scalars import (
     to_sympy,
     variable,
 )
-from symbayes.integration.rule import Named
 from symbayes.integration.rules.wording import table_rows
 from symbayes.integration.univariate import Univariate
 from symbayes.results.named_answer import NamedAnswer
@@ -72,39 +71,7 @@ from symbayes.runtime.records import compared, replaced
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-
-class SamplingModel(Protocol):
-    @property
-    def univariate(self) -> Univariate: ...
-    def description(self) -> Prose: ...
-
-
-@compared
-class Source:
-    """Where a factor of a likelihood came from: a sampling model and its data, or an expression."""
-
-    parameters: frozenset[Symbol]
-    named: Named | None = None
-    sample: Tally | None = None
-    summary: Hashable = None
-    """What identifies data that are known only by their summary."""
-    bare: Expr | None = None
-    row: tuple[Scalar, ...] = ()
-    """An observation with an entry for each category, which was seen so many `times`."""
-    times: Scalar | int = 1
-    paired: bool = False
-    """Whether the sample holds the differences within pairs."""
-    frame: Frame | None = None
-    """The columns whose entries the arguments hold, and the observations as the `datum`."""
-    datum: Entry | None = None
-    size: Scalar | None = None
-    """The number of observations, if they are letters."""
-    reduced: bool = False
-    """Whether it is the probability of the summary itself, and not that of the observations."""
-    known: frozenset[Symbol] = NO_SYMBOLS
-    """The symbols of which the summary has lost what the data say."""
-    law: SamplingModel | None = field(default=None, compare=False)
-    """The distribution of the sample, if it is no family."""
+    from symbayes.explanation.structure import Rows
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -372,7 +339,13 @@ class Likelihood(Passage):
             )
         terms = self._on_domain(variables, limits)
         needs = premises(r for r in self.requirements if self.parameters.isdisjoint(r.symbols))
-        return joint_modes.maximum_likelihood(variables, terms, needs)
+        return joint_modes.maximum_likelihood(variables, terms, needs, self._rows, self.symbols)
+
+    def _rows(self) -> tuple[Rows, ...]:
+        """Its observations, if named families give them all."""
+        from symbayes.distributions.row_blocks import is_rows, rows_of
+
+        return rows_of(self.sources, self.symbols) if all(map(is_rows, self.sources)) else ()
 
     @cached_property
     def _mle(self) -> Result:

@@ -9,8 +9,9 @@ from symbayes.algebra.regions import Axis, Condition, Integers
 from symbayes.algebra.terms import Term
 from symbayes.data.grids import Grid, snapped_datum
 from symbayes.data.reading import place
-from symbayes.distributions.likelihood import Likelihood, Source
+from symbayes.distributions.likelihood import Likelihood
 from symbayes.distributions.requirements import Requirement, of_sample
+from symbayes.distributions.sources import Source
 from symbayes.errors import OutsideSupportError
 from symbayes.exact.scalars import NO_SYMBOLS, Poly, Symbol, as_integer
 from symbayes.integration.univariate import Univariate

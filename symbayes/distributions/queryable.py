@@ -496,7 +496,10 @@ class Queryable(Passage):
                 Univariate(subject.univariate.x, within(subject.terms, event)),
                 f"probability {chance}",
             )
-        return distribution_plots.distribution(subject.univariate, self.role, self.proper, part, ax)
+        ax = distribution_plots.distribution(subject.univariate, self.role, self.proper, part, ax)
+        if name := self._axis_name():
+            ax.set_xlabel(name)
+        return ax
 
     def _joint_plot(self, ax: Axes | None, event: Any) -> Axes:
         from symbayes.distributions.queries import joint_plots
@@ -523,11 +526,20 @@ class Queryable(Passage):
         except (UnsolvedError, LimitError):  # its description still prints
             return None
 
+    def subject(self) -> Prose:
+        """What it is the distribution of, where its role alone would mislead."""
+        if not self.givens:
+            return ()
+        known = (" given ", *between(", ", self.givens))
+        return (f"{self.role or 'distribution'} of ", *naming.names(self.variables), *known)
+
+    def _axis_name(self) -> str | None:
+        """For a plot, where the variable's letter would say too little."""
+        return None
+
     def _caption(self) -> Prose:
-        if self.givens:
-            known = (" given ", *between(", ", self.givens), ": ")
-            subject = (f"{self.role or 'distribution'} of ", *naming.names(self.variables))
-            return (*subject, *known, *self.description())
+        if subject := self.subject():
+            return (*subject, ": ", *self.description())
         return naming.caption(
             self.role, None if self.anonymous else self.variables, self.description()
         )

@@ -19,8 +19,9 @@ from symbayes.data.labels import require_observations
 from symbayes.data.reading import place, require_distinct_names
 from symbayes.data.samples import Tally, read_counts, read_sample
 from symbayes.distributions.columns import Columns, fresh_entries, own_letter, tightest
-from symbayes.distributions.likelihood import Likelihood, Source
+from symbayes.distributions.likelihood import Likelihood
 from symbayes.distributions.requirements import Requirement, of_sample
+from symbayes.distributions.sources import Source
 from symbayes.errors import InputError
 from symbayes.exact.binary_splitting import balanced
 from symbayes.exact.columns import Column

@@ -13,8 +13,10 @@ from symbayes.derivation.display import show
 from symbayes.derivation.formulas import between, clauses, elided, symbol_order
 from symbayes.derivation.tree import Decimal, Label, Leaf, Prose, Table
 from symbayes.distributions.families.family import Family
-from symbayes.distributions.likelihood import Source, Tempered
-from symbayes.distributions.rows import rows_and_rest, rows_of, vectors
+from symbayes.distributions.likelihood import Tempered
+from symbayes.distributions.row_blocks import rows_of
+from symbayes.distributions.rows import rows_and_rest, vectors
+from symbayes.distributions.sources import Source
 from symbayes.documents.blocks import Block, say
 from symbayes.documents.wording import LISTED_DATA, counted, figure_of, valued
 from symbayes.exact.rounding import Digits

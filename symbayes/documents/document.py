@@ -395,8 +395,8 @@ def _distribution(distribution: Distribution) -> Iterator[Block]:
     if stated and networks.has_tables(stated):
         yield from networks.stated(stated)
         return
-    role = f"The {distribution.role or 'distribution'} is "
-    yield Paragraph((role, *distribution.description(), "."))
+    subject = distribution.subject() or (distribution.role or "distribution",)
+    yield Paragraph(("The ", *subject, " is ", *distribution.description(), "."))
     yield from filter(None, [distribution.table()])
     if len(distribution.variables) == 1 and not distribution.parameters and distribution.proper:
         yield Drawing((), (distribution.plot,))

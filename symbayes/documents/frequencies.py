@@ -16,7 +16,7 @@ from symbayes.derivation.display import decimal
 from symbayes.derivation.tree import Label, Leaf, Prose, Table
 from symbayes.distributions.families.conditional import Conditional
 from symbayes.distributions.families.family import Family
-from symbayes.distributions.likelihood import Source
+from symbayes.distributions.sources import Source
 from symbayes.documents.blocks import Block, Heading, say
 from symbayes.documents.model_sections import numeric
 from symbayes.documents.networks import as_table, drawing, law_of

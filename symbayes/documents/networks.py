@@ -19,7 +19,8 @@ from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.families.conditional import Conditional
 from symbayes.distributions.families.family import Family
 from symbayes.distributions.families.finite import Discrete
-from symbayes.distributions.likelihood import Likelihood, Source
+from symbayes.distributions.likelihood import Likelihood
+from symbayes.distributions.sources import Source
 from symbayes.documents.blocks import PAGE_SCALE, Block, Drawing, say, shortened
 from symbayes.documents.wording import figure_of
 from symbayes.errors import SymbayesError

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 
 from sympy.logic.boolalg import Boolean
 
+from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.regions import Axis
 from symbayes.algebra.rows import Entry, Frame
 from symbayes.algebra.terms import Term
@@ -49,8 +50,16 @@ class Weighted:
 
 
 @record
+class Raised:
+    """The likelihood of some data, and the power to which it is raised."""
+
+    base: Kernel
+    weight: Scalar
+
+
+@record
 class Vectors:
-    """Observations of a normal vector, each with its count."""
+    """Observations of a normal vector or of a multinomial, each with its count."""
 
     named: Named
     rows: tuple[tuple[Scalar, ...], ...]
@@ -105,6 +114,7 @@ class Structure:
     """What the `rest` is the likelihood of, if its data are all of one of these kinds."""
     observed: tuple[Observed | None, ...] = ()
     """The sources of the `rest`, with None for each that is no sample."""
+    raised: tuple[Raised, ...] = ()
 
     @property
     def improper(self) -> bool:

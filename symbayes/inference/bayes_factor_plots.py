@@ -13,7 +13,8 @@ from symbayes.data.columns import items_of, read_column
 from symbayes.data.reading import read_scalar
 from symbayes.data.samples import Tally
 from symbayes.distributions.families.family import Family
-from symbayes.distributions.likelihood import Likelihood, Source
+from symbayes.distributions.likelihood import Likelihood
+from symbayes.distributions.sources import Source
 from symbayes.errors import DivergenceError, DivisionError, InputError, InputTypeError
 from symbayes.exact import balls
 from symbayes.inference.comparison import BayesFactor, bayes_factor, show_name

@@ -10,7 +10,8 @@ from symbayes.algebra.masses import as_mass
 from symbayes.algebra.terms import Term, times
 from symbayes.distributions.families.continuous import LocationScale, Normal
 from symbayes.distributions.families.family import Family
-from symbayes.distributions.likelihood import Likelihood, Source
+from symbayes.distributions.likelihood import Likelihood
+from symbayes.distributions.sources import Source
 from symbayes.explanation.catalogue import is_built_in
 from symbayes.inference.priors import Prior
 from symbayes.integration.rule import Named

@@ -27,7 +27,7 @@ from symbayes.distributions.requirements import (
     require_assumptions,
     require_discrete_keys,
 )
-from symbayes.distributions.rows import observed, rows_and_rest, sampled
+from symbayes.distributions.rows import observed, raised, rows_and_rest, sampled
 from symbayes.errors import DivergenceError, InputError, InputTypeError, UnsolvedError
 from symbayes.exact.scalars import Expr, Scalar, Symbol, add, variable
 from symbayes.explanation.in_numbers import model_steps
@@ -167,6 +167,7 @@ class Model(Passage):
             own,
             None if rest is None else sampled(rest),
             () if rest is None else tuple(observed(rest)),
+            tuple(raised(self.likelihood)),
         )
 
     @cached_property

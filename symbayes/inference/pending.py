@@ -13,7 +13,8 @@ from symbayes.data.assignments import Assignment
 from symbayes.derivation.tree import Prose
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.families.family import Family
-from symbayes.distributions.likelihood import Likelihood, Source
+from symbayes.distributions.likelihood import Likelihood
+from symbayes.distributions.sources import Source
 from symbayes.errors import InputError, UnsolvedError
 from symbayes.exact.scalars import Symbol
 from symbayes.explanation import naming

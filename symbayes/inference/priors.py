@@ -332,7 +332,12 @@ class Prior:
             yield from working(mass, label)
 
     def steps(self, opening: str = "Before the data, ") -> Iterator[Step]:
-        yield step((opening, *self.description(), "."), detail="brief")
+        own = frozenset(self.variables)
+        apart = self.parts[1:] and all(own.isdisjoint(part.parameters) for part in self.parts)
+        said = apart and self.event is None and all(part.form for part in self.parts)
+        yield step(
+            (opening, *self.description(), ", independently." if said else "."), detail="brief"
+        )
         yield from self.restriction_steps()
 
 

@@ -15,8 +15,9 @@ from symbayes.data.categorical import amounts_by_label, as_label
 from symbayes.data.reading import capital, read_scalar, shown
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.label_uses import LabelsOf
-from symbayes.distributions.likelihood import Likelihood, Source
+from symbayes.distributions.likelihood import Likelihood
 from symbayes.distributions.requirements import Requirement
+from symbayes.distributions.sources import Source
 from symbayes.distributions.table_rows import lookup, read_table, written_key
 from symbayes.errors import InputError, InputTypeError
 from symbayes.exact.scalars import Symbol, symbols_of, to_sympy

@@ -110,10 +110,7 @@ NO_PROCESS = Finding(
     "started."
 )
 FAILED = Finding("No closed form was found for this integral: the search for one failed.")
-REJECTED = Finding(
-    "No closed form was found for this integral: SymPy's answer was rejected, because it could "
-    "not be matched with the certified digits."
-)
+REJECTED = Finding("No closed form was found for this integral that its digits could confirm.")
 
 
 @record

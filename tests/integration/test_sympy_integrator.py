@@ -78,7 +78,7 @@ def test_a_wrong_answer_is_rejected(monkeypatch, wrong):
     monkeypatch.setattr(sympy_integrator, "_run", lambda *_: ([(wrong, None, (), ())], None))
     result = area(theta * sin(pi * theta))
     assert result.value.has(sympy.Integral)
-    assert "rejected" in str(result)
+    assert "digits could confirm" in " ".join(str(result).split())
 
 
 def test_the_right_answer_is_accepted_in_the_same_way(monkeypatch):

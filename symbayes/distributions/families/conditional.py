@@ -31,8 +31,9 @@ from symbayes.derivation.tree import Prose, Table
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.families.finite import Discrete
 from symbayes.distributions.families.mixtures import labels_of_all, read_distribution
-from symbayes.distributions.likelihood import Likelihood, Source
+from symbayes.distributions.likelihood import Likelihood
 from symbayes.distributions.queries.moments import Question
+from symbayes.distributions.sources import Source
 from symbayes.distributions.table_rows import (
     Key,
     Levels,

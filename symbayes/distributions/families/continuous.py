@@ -19,8 +19,9 @@ from symbayes.derivation.tree import Prose
 from symbayes.distributions.families.family import Family
 from symbayes.distributions.families.improper_limits import pointing_to_improper
 from symbayes.distributions.families.summaries import KnownByTotal, read_size
-from symbayes.distributions.likelihood import Likelihood, Source
+from symbayes.distributions.likelihood import Likelihood
 from symbayes.distributions.requirements import Requirement
+from symbayes.distributions.sources import Source
 from symbayes.errors import InputError, InputTypeError
 from symbayes.exact import balls
 from symbayes.exact.binary_splitting import balanced

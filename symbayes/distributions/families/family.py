@@ -25,9 +25,10 @@ from symbayes.distributions.columns import Columns
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.equality import parameter_values
 from symbayes.distributions.lettered_samples import entries_given, is_lettered, likelihood_of_sample
-from symbayes.distributions.likelihood import Likelihood, Source
+from symbayes.distributions.likelihood import Likelihood
 from symbayes.distributions.requirements import Requirement, covered, of_sample
 from symbayes.distributions.rowwise import likelihood_of_rows
+from symbayes.distributions.sources import Source
 from symbayes.distributions.substituting import requirements_at
 from symbayes.errors import (
     DivergenceError,

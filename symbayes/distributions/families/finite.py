@@ -20,8 +20,9 @@ from symbayes.data.labels import by_value, is_series, read_sequence, require_val
 from symbayes.data.reading import as_several, place, read_scalar, shown
 from symbayes.data.symbolic_samples import Sample
 from symbayes.distributions.distribution import Distribution
-from symbayes.distributions.likelihood import Likelihood, Source
+from symbayes.distributions.likelihood import Likelihood
 from symbayes.distributions.requirements import Requirement
+from symbayes.distributions.sources import Source
 from symbayes.errors import InputError, InputTypeError
 from symbayes.exact.binary_splitting import balanced
 from symbayes.exact.categories import category

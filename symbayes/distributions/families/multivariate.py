@@ -23,9 +23,10 @@ from symbayes.derivation.tree import Label, Step
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.families.counts import Binomial
 from symbayes.distributions.families.family import Family
-from symbayes.distributions.likelihood import Likelihood, Source
+from symbayes.distributions.likelihood import Likelihood
 from symbayes.distributions.requirements import Requirement, counting, premises, whole_numbers
 from symbayes.distributions.rowwise import likelihood_of_vectors
+from symbayes.distributions.sources import Source
 from symbayes.errors import InputError, InputTypeError
 from symbayes.exact import balls
 from symbayes.exact.factoring import cancel

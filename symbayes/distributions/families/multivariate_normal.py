@@ -27,8 +27,9 @@ from symbayes.derivation.tree import Label
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.families.continuous import Normal
 from symbayes.distributions.families.family import Family
-from symbayes.distributions.likelihood import Likelihood, Source
+from symbayes.distributions.likelihood import Likelihood
 from symbayes.distributions.requirements import Requirement, counting, premises
+from symbayes.distributions.sources import Source
 from symbayes.errors import InputError, InputTypeError
 from symbayes.exact.factoring import cancel
 from symbayes.exact.scalars import PI, Poly, Scalar, Symbol, add, symbols_of, variable

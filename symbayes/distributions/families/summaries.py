@@ -8,8 +8,9 @@ from symbayes.algebra.terms import Term
 from symbayes.data.reading import read_scalar, shown
 from symbayes.data.samples import Tally
 from symbayes.distributions.families.family import Family
-from symbayes.distributions.likelihood import Likelihood, Source
+from symbayes.distributions.likelihood import Likelihood
 from symbayes.distributions.requirements import Requirement, counting, whole_numbers
+from symbayes.distributions.sources import Source
 from symbayes.errors import InputError, InputTypeError
 from symbayes.exact.scalars import Scalar, as_integer, symbols_of
 from symbayes.runtime.records import replaced

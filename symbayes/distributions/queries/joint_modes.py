@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -13,9 +14,10 @@ from flint import fmpq
 from symbayes.algebra.cells import cells, independent_groups
 from symbayes.algebra.evaluation import enclosure, sign
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel, product, total
-from symbayes.algebra.regions import Condition, Points, size_of
+from symbayes.algebra.regions import Condition, Points, Region, size_of
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
+from symbayes.data.reading import shown
 from symbayes.derivation.tree import Explanation
 from symbayes.distributions.queries import modes
 from symbayes.distributions.queries.answers import ClosedForm, InKernels, as_certified, spoken
@@ -44,6 +46,7 @@ from symbayes.runtime.progress import progress
 if TYPE_CHECKING:
     from symbayes.distributions.queries.moments import Question
     from symbayes.explanation.queries.density import LetteredDensity
+    from symbayes.explanation.structure import Rows
 
 _MOST_CASES = 20_000  # of a table that is searched
 _MOST_PEAKS = 1000  # cases that each have a peak of their own
@@ -58,10 +61,16 @@ def mode(question: Question) -> Estimates:
 
 
 def maximum_likelihood(
-    variables: Sequence[Symbol], terms: Sequence[Term], premises: tuple[Premise, ...]
+    variables: Sequence[Symbol],
+    terms: Sequence[Term],
+    premises: tuple[Premise, ...],
+    rows: Callable[[], Sequence[Rows]],
+    taken: frozenset[Symbol],
 ) -> Estimates:
-    origin = partial(joint_peaks.likelihood, variables, terms)
-    return _estimates(variables, terms, LIKELIHOOD, origin, None, premises)
+    from symbayes.explanation.lessons.likelihood_lesson import Maximised
+
+    stated = Maximised(tuple(variables), tuple(terms), rows, taken)
+    return _estimates(variables, terms, LIKELIHOOD, stated.origin, stated.lettered, premises)
 
 
 def _estimates(
@@ -246,6 +255,19 @@ def _is_attained(term: Term, values: dict[Symbol, Scalar]) -> bool:
         return False
 
 
+def _binding(term: Term, objective: Objective) -> list[str]:
+    """The edges that cut off the peak which a term would have without its conditions."""
+    whole = Term(term.kernel, Region(term.region.axes, given=term.region.given))
+    with suppress(SymbayesError, NoPeak):
+        if term.region.conditions and concave_coordinates(whole) is not None:
+            at = {
+                x: balls.ball(v) for x, v in ConcavePeak(whole, objective.summit).values().items()
+            }
+            broken = (c for c in term.region.conditions if not balls.ball(c.scalar, at) > 0)
+            return [" = ".join(map(shown, c.expression().args)) for c in broken]
+    return []
+
+
 def _by_concavity(term: Term, objective: Objective) -> Part | None:
     region = term.region
     if letters := term.kernel.symbols - region.variables:
@@ -257,6 +279,12 @@ def _by_concavity(term: Term, objective: Objective) -> Part | None:
     try:
         peak = ConcavePeak(term, objective.summit)
     except NoPeak:
+        if edges := _binding(term, objective):
+            raise UnsolvedError(
+                f"The {objective.name} of {listing(region.variables)} rises up to the boundary "
+                f"of its range, where {' or '.join(edges)}, so it has no peak inside. "
+                f"{objective.remedy}"
+            ) from None
         raise UnsolvedError(
             f"No highest point of the {objective.name} of {listing(region.variables)} was found. "
             "It may keep rising without end, as when a predictor separates the outcomes, or be "

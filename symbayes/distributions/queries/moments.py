@@ -42,7 +42,14 @@ if TYPE_CHECKING:
     from symbayes.explanation.in_numbers import finite_steps, moment_steps
     from symbayes.explanation.in_numbers.bayes_table import BayesTable
     from symbayes.explanation.queries import extremes as extreme_steps
-    from symbayes.explanation.queries import linearity, mixtures, moments, odds, probabilities
+    from symbayes.explanation.queries import (
+        linearity,
+        mixtures,
+        moments,
+        odds,
+        pair_events,
+        probabilities,
+    )
     from symbayes.explanation.queries.density import LetteredDensity
     from symbayes.explanation.queries.mixtures import Components, Query
 else:
@@ -53,6 +60,7 @@ else:
     mixtures = DeferredModule("symbayes.explanation.queries.mixtures")
     moments = DeferredModule("symbayes.explanation.queries.moments")
     odds = DeferredModule("symbayes.explanation.queries.odds")
+    pair_events = DeferredModule("symbayes.explanation.queries.pair_events")
     probabilities = DeferredModule("symbayes.explanation.queries.probabilities")
 
 _INVERTED = (
@@ -163,6 +171,9 @@ class Question:
         steps = partial(
             moment_steps.event_steps, found.explanation, self.terms, event, found.kernel
         )
+        if len(event.free_symbols) == 2 == len(self.variables):
+            asked = self.terms, event, label, found.kernel, self.given_data
+            steps = partial(pair_events.steps, steps, *asked)
         return replaced(found, explanation=steps)
 
     def probability(

@@ -45,7 +45,7 @@ from symbayes.explanation import naming
 from symbayes.explanation.letters.legend import Legend, is_decimal
 from symbayes.explanation.letters.lettering import ENDS, LetteredPrior, shape
 from symbayes.explanation.letters.rows import LetteredRows
-from symbayes.explanation.structure import Observed, Vectors
+from symbayes.explanation.structure import Observed, Raised, Vectors
 from symbayes.integration.rules.wording import MOST_ROWS, listed, not_shown, table_rows
 from symbayes.printing.letters import parts as name_parts
 
@@ -147,6 +147,18 @@ def _raised_step(rows: LetteredRows, variables: Sequence[Symbol], legend: Legend
     words: Prose = (" Raise it to the power ", power, ", so that these data count for ", power)
     words += (" times as much as they would.",)
     return replace(first, reason=(*first.reason, *words), equations=(*first.equations, chain))
+
+
+def power_steps(raised: Sequence[Raised], variables: Sequence[Symbol]) -> Iterator[Step]:
+    """Each power of a likelihood, in numbers, for a lesson that has no letters for its data."""
+    for part in raised:
+        base, power = shape(part.base, frozenset(variables)), quoted(part.weight)
+        words = (
+            *("Some of the data have a likelihood proportional to ", quoted(base, show(base))),
+            *(". It is raised to the power ", power, ", so that they count for ", power),
+            " times as much as they would.",
+        )
+        yield Step(words, detail="brief")
 
 
 def vectors_step(data: Vectors, words: Prose) -> Step:

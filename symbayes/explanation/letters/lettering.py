@@ -402,3 +402,9 @@ def _multiple(value: Scalar, variables: frozenset[Symbol]) -> fmpq | None:
     if isinstance(value, Poly) and len(value.terms) == 1 and value.free_symbols <= variables:
         return min(value.terms.values())
     return None
+
+
+def has_long_constant(term: Term) -> bool:
+    """Whether a density in numbers is better known by its kernel alone."""
+    constant = term.kernel.split(term.region.variables)[1]
+    return not constant.symbols and bool(constant.powers)

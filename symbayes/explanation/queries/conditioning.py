@@ -4,36 +4,44 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import cast
 
 import sympy
 
-from symbayes.algebra.kernel import ONE, Kernel
+from symbayes.algebra.kernel import ONE, Kernel, as_kernel
 from symbayes.algebra.regions import Points
+from symbayes.algebra.terms import Term
 from symbayes.derivation.arithmetic import put_in
+from symbayes.derivation.claims import evaluation
 from symbayes.derivation.compact import reduced
 from symbayes.derivation.display import quoted, show, show_arranged
-from symbayes.derivation.formulas import between, clauses, show_expression
+from symbayes.derivation.formulas import between, clauses, less, show_expression
 from symbayes.derivation.integral_display import show_integral, throughout
 from symbayes.derivation.shortest_forms import arranged, length
 from symbayes.derivation.tree import (
     Equation,
     Explanation,
+    Fraction,
     Label,
     Leaf,
     Node,
+    Power,
     Product,
     Prose,
     Quantity,
     Step,
+    Sum,
     equation,
     step,
 )
-from symbayes.exact.scalars import symbols_of
+from symbayes.exact.factoring import cancel
+from symbayes.exact.scalars import Scalar, Symbol, symbols_of, variable
 from symbayes.explanation import naming
 from symbayes.explanation.in_numbers import distribution_steps
 from symbayes.explanation.in_numbers.integral_steps import assuming, working
 from symbayes.explanation.letters.lettering import shape
 from symbayes.explanation.queries.givens import carried, node_of
+from symbayes.explanation.queries.predictive import variance_of
 from symbayes.integration.conditioning import Conditioned
 from symbayes.integration.rules.wording import listed
 
@@ -46,11 +54,21 @@ def condition(found: Conditioned) -> Label:
 
 
 def steps(
-    origin: Explanation, found: Conditioned, role: str, factors: Sequence[Kernel] = ()
+    origin: Explanation,
+    found: Conditioned,
+    role: str,
+    factors: Sequence[Kernel],
+    variables: Sequence[Symbol],
+    joint: Sequence[Term],
 ) -> Iterator[Step]:
-    """`factors` are those of the joint density, if it was stated as a product."""
+    """`factors` are those of the `joint` density, if it was stated as a product."""
     yield from origin()
     total, given = found.total, condition(found)
+    whole = sum(kernel != ONE for kernel in factors) < 2
+    if whole and (line := _regression(found, variables, joint)):
+        yield from carried([line], [given])
+        yield from assuming([*_conclusion(found, role, None)][-1:], total)
+        return
     if found.given.singular:
         own = [*_proportional(found, given, role, factors), *_normalising(found, role)]
         yield from carried(assuming(own, total), [given])
@@ -64,6 +82,53 @@ def steps(
     yield from assuming([step(words, label, posed, detail="brief")], total)
     yield from working(total, label, "the constant factor")
     yield from assuming(_conclusion(found, role, label), total)
+
+
+def _regression(
+    found: Conditioned, variables: Sequence[Symbol], joint: Sequence[Term]
+) -> Step | None:
+    """The mean and the variance of one of a normal pair, given the other."""
+    given = found.given
+    known = {x: variable(x) for x in given.letters} | given.fixed
+    if len(variables) != 2 or len(given.parts) != 1 or len(known.keys() & {*variables}) != 1:
+        return None
+    form, result = (
+        naming.recognise(variables, joint),
+        naming.recognise(found.variables, found.normalised),
+    )
+    if not (form and result and form.named.family == "MultivariateNormal" and not result.cut):
+        return None
+    ((x, at),), (y,) = known.items(), found.variables
+    means, entries = form.named.arguments.values()
+    assert isinstance(means, tuple) and isinstance(entries, tuple)
+    i, j = variables.index(x), variables.index(y)
+    (mx, my), c = (show(means[k]) for k in (i, j)), show(entries[1])
+    vx, vy = (show(entries[3 * k]) for k in (i, j))
+    mean = means[j] + entries[1] / entries[3 * i] * (at - means[i])
+    variance = entries[3 * j] - entries[1] ** 2 / entries[3 * i]
+    words = (
+        *(
+            "Given ",
+            condition(found),
+            ", the other of a normal pair is normal too. Its mean moves ",
+        ),
+        *("by Cov(", Leaf(x), ", ", Leaf(y), ")/Var(", Leaf(x), ") for each unit that ", Leaf(x)),
+        " lies above its own mean. Its variance falls by the square of that covariance over Var(",
+        *(Leaf(x), "), whatever the value."),
+    )
+    moved = Sum((my, Product((Fraction(c, vx), less(show(at), mx)), dotted=True)))
+    left = less(vy, Fraction(Power(c, show(2)), vx))
+    chains = (
+        evaluation(
+            Label("E", arguments=(Leaf(y),), brackets="[]"), moved, value=as_kernel(cancel(mean))
+        ),
+        evaluation(Label("Var", arguments=(Leaf(y),)), left, value=as_kernel(cancel(variance))),
+    )
+    stated = result.named.arguments["mean"], variance_of(result.named)
+    claims = (
+        equation(node, show(cast(Scalar, s))) for node, s in zip((moved, left), stated, strict=True)
+    )
+    return Step(words, chains, detail="brief", claims=tuple(claims))
 
 
 def _conclusion(found: Conditioned, role: str, divisor: Label | None) -> Iterator[Step]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 import sympy
 from flint import fmpq
@@ -12,7 +13,7 @@ from symbayes.algebra.regions import Condition, Interval, Region
 from symbayes.algebra.sorting import outermost
 from symbayes.algebra.terms import Term, times
 from symbayes.derivation.claims import closing
-from symbayes.derivation.display import quoted, show, show_end
+from symbayes.derivation.display import quoted, show, show_arranged, show_end
 from symbayes.derivation.formulas import (
     between,
     clauses,
@@ -45,6 +46,7 @@ from symbayes.derivation.tree import (
 from symbayes.exact.scalars import Scalar, symbols_of, to_sympy, unused_symbols, variable
 from symbayes.explanation import naming
 from symbayes.explanation.letters.formulas import TABULATED, figure
+from symbayes.explanation.letters.lettering import has_long_constant, shape
 from symbayes.integration.arms import Arm, CdfProduct, Factors, Side
 from symbayes.integration.extremes import (
     LINE,
@@ -357,6 +359,9 @@ def density_steps(extreme: Extreme, definition: Prose, given_data: bool) -> Iter
     if form := naming.recognise([x], extreme.density):
         (term,) = form.usual([x]) or extreme.density
         chain = Equation((label, show(term.kernel)), posed=body, assuming=throughout(term.region))
+        if has_long_constant(term):
+            kernel = show_arranged(shape(term.kernel, frozenset({x})))
+            chain = replace(chain, sides=(label, kernel), up_to_constant_in=(x,))
         follows = (Leaf(x), " | data ~ " if given_data else " ~ ", *form.description())
         words = ("With the formulas put in, ", *follows, ".")
         yield Step(words, (chain,), detail="brief", claims=tuple(form.claims()), particular=True)

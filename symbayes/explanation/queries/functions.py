@@ -60,7 +60,7 @@ from symbayes.exact.scalars import (
 from symbayes.explanation import naming, tabulating
 from symbayes.explanation.in_numbers import distribution_steps
 from symbayes.explanation.letters.formulas import figure
-from symbayes.explanation.letters.lettering import shape
+from symbayes.explanation.letters.lettering import has_long_constant, shape
 from symbayes.explanation.queries.density import LetteredDensity
 from symbayes.explanation.queries.predictive import Outcome, in_single_letters, variance_of
 from symbayes.integration.inversion import Branch, inverted
@@ -348,6 +348,11 @@ def _pieces(
         place = naming.where(Term(ONE, region))
         words = ("For ", *place[1:], ",") if place else ("With the formulas,",)
         chain = Equation((label, *sides), posed=sides[0], assuming=throughout(region))
+        if usual and len(terms) == 1 and terms[0].region.axes and has_long_constant(usual[0]):
+            body = Term(shape(terms[0].kernel, terms[0].region.variables | {x}), terms[0].region)
+            kernel = show_arranged(shape(usual[0].kernel, frozenset({x})))
+            shapes = (label, show_integral([body]), kernel)
+            chain = replace(chain, sides=shapes, up_to_constant_in=(x,))
         yield Step(words, (chain,), detail="brief", particular=True)
     if unsolved and any(term.region.axes for terms in ranges.values() for term in terms):
         kind = "a sum" if dist.discrete else "an integral"

@@ -39,8 +39,9 @@ from symbayes.errors import SymbayesError
 from symbayes.exact.factoring import cancel
 from symbayes.exact.scalars import NO_SYMBOLS, Scalar, Symbol, add, symbols_of
 from symbayes.explanation.in_numbers.mode_steps import DENSITY, Objective
-from symbayes.explanation.letters.formulas import figure
+from symbayes.explanation.letters.formulas import figure, is_opaque
 from symbayes.explanation.queries.density import LetteredDensity
+from symbayes.explanation.queries.log_slopes import log_derivative, oriented
 from symbayes.integration.rules.wording import listed
 from symbayes.numerics import profiles
 from symbayes.numerics.derivatives import log_slope_terms
@@ -98,7 +99,7 @@ def label(objective: Objective, x: Symbol) -> Label:
     return Label(objective.label.head, arguments=(Leaf(x),))
 
 
-def likelihood(variables: Sequence[Symbol], terms: Sequence[Term]) -> Iterator[Step]:
+def sought(variables: Sequence[Symbol], terms: Sequence[Term], *, written: bool) -> Iterator[Step]:
     """What is maximised, and where."""
     words: Prose = ("Seek the greatest likelihood over ", *listed(map(Leaf, variables)))
     if len(terms) > 1:
@@ -109,7 +110,7 @@ def likelihood(variables: Sequence[Symbol], terms: Sequence[Term]) -> Iterator[S
     if 0 < len(limits) <= _MOST_FACTORS:
         words += (", where ", *listed(map(Leaf, limits)))
     stated: tuple[Equation, ...] = ()
-    if shape := _shape(Term(term.kernel.flat, term.region)):
+    if written and (shape := _shape(Term(term.kernel.flat, term.region))):
         name = Label("L", arguments=between(", ", map(Leaf, variables)))
         posed, known = Quantity(name, term.kernel), _known(term.region)
         stated = (Equation((name, shape), tuple(variables), posed=posed, assuming=known),)
@@ -146,7 +147,7 @@ def steps(
             "maximised on its own."
         )
     for part in parts:
-        yield from _in_numbers(objective, part, answers, alone=alone)
+        yield from _in_numbers(objective, part, answers, alone=alone, d=d if alone else None)
 
 
 def _in_letters(
@@ -181,7 +182,12 @@ def _in_letters(
 
 
 def _in_numbers(
-    objective: Objective, part: Part, answers: Mapping[Symbol, _Answer], *, alone: bool
+    objective: Objective,
+    part: Part,
+    answers: Mapping[Symbol, _Answer],
+    *,
+    alone: bool,
+    d: LetteredDensity | None = None,
 ) -> Iterator[Step]:
     sides: dict[Symbol, Node] = {}
     words: Prose = ("So the highest point is at",)
@@ -200,7 +206,7 @@ def _in_numbers(
             for x, e in zip(part.values, part.shares.values(), strict=False)
         }
     elif part.concave is not None:
-        yield from _concave(objective, part)
+        yield from _concave(objective, part, d)
         exact = all(answers[x].kernel.closed for x in part.values)
         how = (
             "" if exact else " Newton's method finds it, and Krawczyk's test certifies the digits."
@@ -273,7 +279,7 @@ def _slope(term: Term, x: Symbol, slope: Node) -> Equation:
     kernel = term.kernel.split(frozenset({x}))[0]
     logarithm = Call("log", (Call("Abs", (show(kernel),)),))
     claimed = as_derivative(slope, logarithm, x, _known(term.region))
-    return Equation((Label("", arguments=("slope in ", Leaf(x))), claimed))
+    return Equation((_slope_label(x), claimed))
 
 
 def _stages(
@@ -311,7 +317,28 @@ def _stages(
         yield Step(words, (_slope(s.term, s.x, slope),))
 
 
-def _concave(objective: Objective, part: Part) -> Iterator[Step]:
+def _lettered_slopes(d: LetteredDensity) -> tuple[Equation, ...]:
+    """Each slope of the logarithm in the lesson's letters, if all are short."""
+    term, own = d.lettered.term, frozenset(d.variables)
+    if d.family or d.opening or term.region.variables != own or term.region.simplices:
+        return ()
+    kernel, known = term.kernel.split(own)[0], (*term.region.facts(), *d.legend.facts)
+    whole, region = Call("log", (show_arranged(kernel),)), oriented(kernel, d.legend, known)
+    with suppress(SymbayesError):
+        slopes = {x: log_derivative(kernel, own, region, x) for x in d.variables}
+        if not any(length(node) > _LONGEST or is_opaque(node) for node in slopes.values()):
+            return tuple(
+                Equation((_slope_label(x), as_derivative(node, whole, x, known)))
+                for x, node in slopes.items()
+            )
+    return ()
+
+
+def _slope_label(x: Symbol) -> Label:
+    return Label("", arguments=("slope in ", Leaf(x)))
+
+
+def _concave(objective: Objective, part: Part, d: LetteredDensity | None) -> Iterator[Step]:
     assert part.concave is not None
     words: Prose = (f"The logarithm of the {objective.name} is concave",)
     if part.concave:
@@ -322,6 +349,9 @@ def _concave(objective: Objective, part: Part) -> Iterator[Step]:
         words += ("every other slope is zero, is the highest of all.",)
     else:
         words += ("every slope is zero is the highest of all.",)
+    if d and (lettered := _lettered_slopes(d)):
+        yield Step(words, lettered)
+        return
     term, chains = part.term, []
     few = len(term.kernel.powers) <= _MOST_FACTORS and not part.formulas
     for x in term.region.axes if few else ():

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import sympy
 from flint import fmpq
@@ -12,13 +13,12 @@ from flint import fmpq
 from symbayes.algebra.evaluation import short_fraction, sign
 from symbayes.algebra.inequalities import Facts
 from symbayes.algebra.kernel import ONE, Kernel
-from symbayes.algebra.regions import Condition, Region
+from symbayes.algebra.regions import Condition
 from symbayes.algebra.terms import Term
 from symbayes.derivation.arithmetic import put_in
 from symbayes.derivation.claims import as_derivative
 from symbayes.derivation.display import decimal, quoted, short_formula, show, show_arranged
 from symbayes.derivation.formulas import number, sum_of
-from symbayes.derivation.indexed import RowProduct
 from symbayes.derivation.matrices import determinant
 from symbayes.derivation.shortest_forms import length
 from symbayes.derivation.tree import (
@@ -42,13 +42,14 @@ from symbayes.derivation.tree import (
     subnodes,
 )
 from symbayes.errors import SymbayesError, UnsolvedError
-from symbayes.exact.scalars import Symbol, symbols_of, terms_of, variable
+from symbayes.exact.scalars import Symbol, variable
 from symbayes.explanation import naming
 from symbayes.explanation.letters.formulas import ending, figure, is_opaque
 from symbayes.explanation.letters.legend import Legend
 from symbayes.explanation.letters.lettered import Lettered
-from symbayes.explanation.queries.information import added, derivative_label, matrix, unprinted
-from symbayes.integration.information import Pair, differentiated, log_terms
+from symbayes.explanation.queries.information import derivative_label, matrix, unprinted
+from symbayes.explanation.queries.log_slopes import log_derivative, oriented
+from symbayes.integration.information import Pair
 from symbayes.printing.letters import parts
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record
@@ -56,7 +57,6 @@ from symbayes.runtime.records import record
 EVIDENCE, OCCAM = Label("m", "Laplace"), Label("O", "Laplace")
 
 _LONGEST = 60  # of a second derivative that is printed, in letters' worth
-_MOST_FACTORS = 12  # of a density in numbers that is differentiated on the page
 _MOST_DERIVED = 3  # parameters, whose second derivatives are all printed
 
 
@@ -109,23 +109,6 @@ class Working:
         )
         return Step(words, detail="brief")
 
-    def _derivative(self, kernel: Kernel, region: Region, *by: Symbol) -> Node:
-        """Of the logarithm, with a sum over the rows for each product over them."""
-        own, nodes = frozenset(self.own), list[Node]()
-        rows = {b: e for b, e in kernel.powers.items() if isinstance(b, RowProduct)}
-        for base, e in rows.items():
-            if (inner := self._derivative(base.kernel**e, region, *by)) != number(0):
-                size = inner.operand if isinstance(inner, Negative) else inner
-                whole = Indexed("sum", size, base.frame)
-                nodes.append(whole if size is inner else Negative(whole))
-        rest = kernel.rewritten((base, ONE) for base in rows)
-        if len(rest.flat.split(own)[0].powers) > _MOST_FACTORS:
-            raise UnsolvedError("The formula is too long to print.")
-        if terms := differentiated(log_terms(rest, own, region), *by):
-            plain = added(terms, region)
-            nodes += plain.terms if isinstance(plain, Sum) else [plain]
-        return sum_of(nodes)
-
     @cached_property
     def _formulas(self) -> tuple[Legend, dict[Pair, Node], list[Equation], list[Equation]] | None:
         """The second derivatives, the chains that print them, and the first ones' claims."""
@@ -134,10 +117,12 @@ class Working:
         for term, legend in sources if len(self.own) <= _MOST_DERIVED else ():
             known = (*term.region.facts(), *legend.facts, *self.peak.known)
             kernel = term.kernel.split(frozenset(self.own))[0]
-            region = Region(given=(*known, *_exponents(kernel, legend)))
+            slope = partial(
+                log_derivative, kernel, frozenset(self.own), oriented(kernel, legend, known)
+            )
             with suppress(SymbayesError):
-                first = {x: self._derivative(kernel, region, x) for x in self.own}
-                second = {p: self._derivative(kernel, region, *p) for p in self.peak.curvature}
+                first = {x: slope(x) for x in self.own}
+                second = {p: slope(*p) for p in self.peak.curvature}
                 if any(length(node) > _LONGEST or is_opaque(node) for node in second.values()):
                     continue
                 whole = Call("log", (show_arranged(kernel),))
@@ -292,14 +277,6 @@ def compared(approximate: Kernel, exact: Kernel | None) -> Prose:
         ),
         *(size, f" per cent too {'high' if side > 0 else 'low'}."),
     )
-
-
-def _exponents(kernel: Kernel, legend: Legend) -> Iterator[Condition]:
-    """Which way round to write each exponent: as it is positive here, or else as it stands."""
-    for e in filter(symbols_of, kernel.powers.values()):
-        value = legend.value(e)
-        falling = all(c < 0 for c in terms_of(value).values())
-        yield Condition(-e if falling else e, ">")
 
 
 def _with_hat(x: Symbol) -> str:

@@ -35,6 +35,7 @@ from symbayes.derivation.tree import (
 )
 from symbayes.exact.scalars import Expr, Scalar, Symbol
 from symbayes.explanation.letters.formulas import figure
+from symbayes.printing import text
 
 ESTIMATE = Label("Bayes estimate")
 
@@ -90,9 +91,18 @@ class _Ledger:
         self.seen = list(self.opening)
 
     def steps(self, result: Worked) -> list[Step]:
-        new = [s for s in self.own[id(result)] if s not in self.seen]
+        tables = [_as_printed(s) for s in self.seen if s.table]
+        own = (s for s in self.own[id(result)] if s not in self.seen)
+        new = [s for s in own if not s.table or s.equations or _as_printed(s) not in tables]
         self.seen += new
         return new
+
+
+def _as_printed(s: Step) -> list[str]:
+    """The words and cells of a step with a table, whose nodes may each equal only itself."""
+    rows = (s.table.header, *filter(None, s.table.rows)) if s.table else ()
+    cells = (s.reason, *(cell for row in rows for cell in row))
+    return [text.inline(Label("", arguments=cell)) for cell in cells]
 
 
 def _named(name: str) -> str:

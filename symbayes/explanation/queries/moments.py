@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from symbayes.algebra.expressions import BRANCHING
 from symbayes.algebra.kernel import Kernel, as_kernel, power
 from symbayes.algebra.regions import Region
 from symbayes.algebra.terms import Term, times
@@ -24,6 +25,7 @@ from symbayes.exact.factoring import cancel
 from symbayes.exact.scalars import Expr, from_sympy, variable
 from symbayes.explanation import naming
 from symbayes.explanation.letters.formulas import Formula, how_integrated
+from symbayes.explanation.queries.by_ranges import by_ranges
 from symbayes.explanation.queries.density import Answer, LetteredDensity
 from symbayes.explanation.queries.truncated_mean import truncated_mean
 from symbayes.explanation.queries.weighted_average import weighted_average
@@ -103,6 +105,8 @@ def expectation(
     found = _expected(d, terms) if answer.kernel.closed else None
     if found is None and answer.kernel.closed and len(d.variables) > 1:
         return None
+    if expr.has(*BRANCHING) and (parts := by_ranges(d, answer, terms)):
+        return [parts]
     quantity = Quantity(show_expression(expr), as_kernel(from_sympy(expr)))
     return _average(d, answer, "expectation", quantity, found)
 

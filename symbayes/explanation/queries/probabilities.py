@@ -70,6 +70,8 @@ def probability(
         return None  # the rules show where the event holds
     if len(d.variables) > 1 and given is None and answer.kernel.closed:
         return _of_several(d, answer, event)
+    if given is None and len(d.variables) == 2 and _are_independent_families(d.in_numbers):
+        return None  # one's distribution function is averaged over the other
     exact = answer.kernel.closed and not answer.kernel.flat.symbols
     if exact and given is None and 1 < len(d.in_numbers.region.axes) <= _MOST_COMPARED:
         return None  # the rules show how it is found, as for P(θ₁ > θ₂)
@@ -78,6 +80,11 @@ def probability(
         *d.definitions(),
         d.ratio(subject, answer, top, d.integral(cases=given) if given else None),
     ]
+
+
+def _are_independent_families(term: Term) -> bool:
+    factors = naming.factorise([term]) if len(term.region.axes) == 2 else None
+    return factors is not None and [len(name) for name, _ in factors] == [1, 1]
 
 
 def _is_unsolved(cell: Region) -> bool:

@@ -360,7 +360,15 @@ class Cases(Formula):
         return lambda at: case(sign(test(at)))(at)
 
     def kinks(self) -> list[Formula]:
-        return [self.test, *super().kinks()]
+        return [*[self.test] * (not _is_flat(self.test)), *super().kinks()]
+
+
+def _is_flat(f: Formula) -> bool:
+    """Whether it is constant between its own kinks, as a truth value is, and so has no roots."""
+    if isinstance(f, Cases):
+        return all(map(_is_flat, f.parts[1:]))
+    combined = isinstance(f, LinearCombination | PowerProduct)
+    return not f.variables or (combined and all(map(_is_flat, f.parts)))
 
 
 class Maximum(Formula):

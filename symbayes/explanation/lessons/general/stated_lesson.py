@@ -22,6 +22,7 @@ from symbayes.explanation.lessons.statement_steps import (
     counts_step,
     expression_step,
     likelihood_step,
+    power_steps,
     values_step,
     vectors_step,
 )
@@ -111,10 +112,14 @@ class StatedLesson(Lesson):
             counts = counts_step(seen[0]) if not steps and len(seen) == 1 and seen[0] else None
             opening = COUNTED if counts else FURTHER if steps else FORMULA
             if isinstance(data := self.structure.sampled, Vectors):
-                model = ("These are independent observations from ", show_named(*data.named), ".")
-                counts, opening = vectors_step(data, model), "Multiply their densities."
-            elif isinstance(data, Weighted) and not steps:
-                opening = "The likelihood of the data has been raised to a power."
+                one = len(data.counts) == 1 and data.counts[0] == 1
+                seen_as = "This is one observation" if one else "These are independent observations"
+                counts = vectors_step(data, (f"{seen_as} from ", show_named(*data.named), "."))
+                what = "probabilit" if data.named.family == "Multinomial" else "densit"
+                opening = f"The likelihood is its {what}y." if one else f"Multiply their {what}ies."
+            elif self.structure.raised:
+                steps += power_steps(self.structure.raised, variables)
+                opening = FURTHER if self.blocks else "That gives the likelihood."
             steps += filter(None, [counts])
             steps.append(expression_step(self.rest, variables, self.legend, opening))
         return steps
@@ -148,7 +153,8 @@ class StatedLesson(Lesson):
 
     def stated_steps(self) -> Iterator[Step]:
         """The likelihood, the prior and the data."""
-        stated = self.blocks or isinstance(self.structure.sampled, Vectors)
+        structure = self.structure
+        stated = self.blocks or structure.raised or isinstance(structure.sampled, Vectors)
         yield from self.model_steps() if stated else ()
         yield from self.prior_steps()
         yield from self.values_steps()

@@ -32,6 +32,8 @@ _MOST_CONDITIONALS = 4  # that one sentence each still suits
 class TableLesson(StatedLesson):
     """It suits a model with a finite parameter whose prior depends on no other."""
 
+    weighs = True
+
     def __init__(self, structure: Structure, suffix: str) -> None:
         self._finite = [
             part.variables[0] for part in structure.priors if _is_finite(part, structure)
@@ -102,7 +104,7 @@ class TableLesson(StatedLesson):
 
     def _to_table(self, table: Hypotheses) -> Iterator[Step]:
         cases = self._cases
-        yield from self.model_steps() if cases or self.blocks else ()
+        yield from self.model_steps() if cases or self.blocks or self.structure.raised else ()
         structure = self.structure
         if structure.priors[1:] or structure.priors[0].named or structure.event is not None:
             yield from self.prior_steps()  # or else the table says all

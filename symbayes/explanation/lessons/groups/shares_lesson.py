@@ -39,7 +39,7 @@ from symbayes.exact.scalars import Poly, Scalar, Symbol, add, as_integer, symbol
 from symbayes.explanation import naming
 from symbayes.explanation.lessons.groups.legend import cell, indexed_by, shown_rows
 from symbayes.explanation.lessons.lesson import Lesson
-from symbayes.explanation.lessons.statement_steps import proportional
+from symbayes.explanation.lessons.statement_steps import power_steps, proportional
 from symbayes.explanation.letters.legend import is_decimal
 from symbayes.explanation.letters.lettered import Lettered
 from symbayes.explanation.letters.lettering import one_term, subscripted, with_values
@@ -123,7 +123,10 @@ class SharesLesson(Lesson):
         if (
             varying != product(power(variable(x), y) for x, y in counts.items())
             or any(symbols_of(s) & variables for s in (*given, *counts.values()))
-            or any(isinstance(y, fmpq) and (y < 0 or y.q != 1) for y in counts.values())
+            or any(
+                isinstance(y, fmpq) and (y < 0 or (y.q != 1 and not structure.raised))
+                for y in counts.values()
+            )
             or any(c.symbols & variables for c in term.region.conditions)
         ):
             return None
@@ -159,6 +162,8 @@ class SharesLesson(Lesson):
 
     @cached_property
     def _is_multinomial(self) -> bool:
+        if self.structure.raised:
+            return False
         orders = product(own.orders for own in self.sets)
         ratio = (self.constant / orders).flat
         return self.constant != ONE and not ratio.symbols and ratio.exact == 1
@@ -169,7 +174,7 @@ class SharesLesson(Lesson):
         if self.several:
             names = listed(elided(self.sets, lambda own: own.name, _MOST_NAMED_SETS))
             words: Prose = ("The parameters are sets of shares, each with a total of 1: ", *names)
-        elif not (self._is_multinomial or self.structure.rows):
+        elif self.structure.raised or not (self._is_multinomial or self.structure.rows):
             names = between(", ", elided(first.symbols, Leaf, 4))
             words = (
                 "The likelihood holds a power of each of the shares ",
@@ -188,10 +193,12 @@ class SharesLesson(Lesson):
             words += (*between(", ", elided(first.symbols, Leaf, 4)), " total 1")
         words += (". Category ", j, " has the share ", share, " and the count ", y, ".")
         words += (" The counts are multinomial.",) * self._is_multinomial
+        words += (" Discounted data enter it at their weight.",) * bool(self.structure.raised)
         chain = self._over_shares(
             "L", self._powers(variable(self.y)), self.structure.likelihood[0].kernel
         )
-        return [Step(words, (chain,), detail="brief")]
+        powers = power_steps(self.structure.raised, self.structure.variables)
+        return [*powers, Step(words, (chain,), detail="brief")]
 
     def prior_steps(self) -> list[Step]:
         subject = (

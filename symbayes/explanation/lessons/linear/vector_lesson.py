@@ -91,6 +91,8 @@ class VectorLesson(Lesson):
         data, free = structure.sampled, frozenset(structure.variables)
         if not isinstance(data, Vectors) or structure.rows or structure.event is not None:
             return None
+        if data.named.family != "MultivariateNormal":
+            return None
         mean, covariance = data.named.arguments.values()
         assert isinstance(mean, tuple) and isinstance(covariance, tuple)
         own = [x for s in mean for x in free if s == variable(x)]

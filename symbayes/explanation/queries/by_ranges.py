@@ -1,0 +1,51 @@
+"""The expectation of a quantity that has a formula of its own on each of a few ranges."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from flint import fmpq
+
+from symbayes.algebra.cells import cells
+from symbayes.algebra.cuts import in_order
+from symbayes.algebra.kernel import Kernel, total
+from symbayes.algebra.regions import Axis
+from symbayes.algebra.terms import Term
+from symbayes.derivation.formulas import product_of, sum_of
+from symbayes.derivation.integral_display import show_over
+from symbayes.derivation.shortest_forms import arranged
+from symbayes.derivation.tree import Quantity, Step
+from symbayes.explanation.letters.formulas import figure
+from symbayes.explanation.queries.density import Answer, LetteredDensity
+from symbayes.integration.engine import integrate
+
+_MOST_RANGES = 4
+
+
+def by_ranges(d: LetteredDensity, answer: Answer, quantity: Sequence[Term]) -> Step | None:
+    """Under a whole family, with numbers for all its arguments."""
+    if not d.is_family or d.terms[1:] or d.variables[1:] or answer.kernel.flat.symbols:
+        return None
+    law = d.terms[0].subs(d.legend.values)
+    assert law is not None
+    found: dict[Axis, list[Kernel]] = {}
+    for term in quantity:
+        for cell in cells(Term(term.kernel, term.region & law.region)):
+            if cell.region.conditions or cell.kernel.symbols - {d.x}:
+                return None
+            found.setdefault(cell.region.axes[d.x], []).append(cell.kernel)
+    whole = [cell.region.axes[d.x] for cell in cells(law)]
+    if not 0 < len(found) <= _MOST_RANGES or [*found] == whole:
+        return None
+    posed, values = [], []
+    for axis in sorted(found, key=lambda a: (a.lower is not None, in_order(a.lower or fmpq()))):
+        part = total(found[axis])
+        shown = [Quantity(arranged(part.exact), part), Quantity(d.label, d.kernel)]
+        posed.append(show_over(product_of(shown[part.exact == 1 :]), d.x, axis))
+        worked = integrate([Term(part * law.kernel, law.region.along(d.x, axis))])
+        values.append(figure(worked.kernel))
+    words = (
+        f"Take the {d.noun} range by range, wherever the quantity is not 0. ",
+        f"Each part is found {d.how(answer)}." if posed[1:] else f"It is found {d.how(answer)}.",
+    )
+    return d.closing(words, answer, sum_of(posed), *[sum_of(values)] * (len(values) > 1))

@@ -1,0 +1,109 @@
+"""The working of problems from a second course, read as a lecturer would."""
+
+import pytest
+import scipy.stats
+from sympy import Max, Piecewise, Rational, exp, log, symbols
+
+import symbayes as sb
+
+a, b, k, mu, s, tau, theta, v, x, y = symbols("a b k mu s tau theta v x y")
+
+
+def working(item):
+    assert item.derivation.verify()
+    return " ".join(str(item.derivation).split())
+
+
+def test_a_loss_that_is_zero_in_the_middle_goes_range_by_range():
+    loss = Piecewise((90 - theta, theta < 90), (0, theta <= 110), (theta - 110, True))
+    law = scipy.stats.norm(110, 8)
+    expected = law.expect(lambda t: 90 - t, ub=90) + law.expect(lambda t: t - 110, lb=110)
+    result = sb.Normal(110, sd=8).expectation(loss)
+    assert float(result) == pytest.approx(expected)
+    assert "∫[−∞ to 90] (90 − θ) p(θ) dθ + ∫[110 to ∞] (θ − 110) p(θ) dθ" in working(result)
+
+
+def test_a_precision_is_written_as_one():
+    model = sb.Model(sb.Normal(3, precision=tau).likelihood([1, 4, 5]), sb.Gamma(2, rate=1))
+    assert "precision τ" in working(model.posterior())
+
+
+def test_a_power_is_stated_under_a_finite_prior():
+    data = sb.Binomial(10, theta).likelihood(3) ** 0.5 * sb.Binomial(5, theta).likelihood(4)
+    assert "to the power w" in working(sb.Model(data, sb.Discrete([0.2, 0.5, 0.8])).posterior())
+
+
+@pytest.mark.parametrize("earlier", [[5, 3, 2], [4, 4, 2]])
+def test_a_power_is_stated_under_a_dirichlet_prior(earlier):
+    shares = symbols("theta1:4")
+    old, new = (sb.Multinomial(sum(row), shares).likelihood(row) for row in (earlier, [1, 2, 3]))
+    model = sb.Model(old**0.5 * new, sb.Dirichlet([1, 1, 1]))
+    assert model.posterior(shares[0]).mean() == (2 + Rational(earlier[0], 2)) / 14
+    assert "to the power 1/2" in working(model.posterior())
+    assert "to the power 1/2" in working(model.marginal_likelihood())
+
+
+def test_multinomial_counts_are_shown():
+    chances = [(2 + theta) / 4, (1 - theta) / 4, (1 - theta) / 4, theta / 4]
+    data = sb.Multinomial(197, chances).likelihood([125, 18, 20, 34])
+    assert "125 18 20 34" in working(sb.Model(data, sb.Uniform(0, 1)).posterior())
+
+
+def test_a_joint_mle_is_worked_in_letters():
+    found = sb.Normal(mu, variance=v).likelihood([4.2, 5.1, 3.8, 4.9]).mle()
+    assert "MLE(v) = (1 − 1/n)s²" in working(found)
+    lives = sb.Weibull(k, scale=s).likelihood([105, 230, 310, 480]).mle()
+    assert "n/k" in working(lives) and "105^k" not in working(lives)
+
+
+def test_a_mode_on_the_edge_of_a_restriction_is_named():
+    data = sb.Normal(a, sd=1).likelihood(2) * sb.Normal(b, sd=1).likelihood(1)
+    model = sb.Model(data, dict.fromkeys((a, b), sb.Normal(0, sd=3))).restrict(a < b)
+    with pytest.raises(sb.SymbayesError, match=r"boundary of its range, where (a = b|b = a)"):
+        model.laplace()
+
+
+def test_a_divergence_from_a_scipy_distribution():
+    found = sb.Normal(0, sd=1).kl_divergence(scipy.stats.norm(1, 2))
+    assert found == log(2) - Rational(1, 4)
+
+
+def test_a_long_sum_of_squares_needs_no_proviso():
+    means = symbols("theta1:13")
+    prior = dict.fromkeys(means, sb.Normal(mu, variance=v))
+    prior |= {mu: sb.Normal(0, sd=10), v: sb.InverseGamma(1, scale=1)}
+    mean = sb.Joint(prior).marginal(v, given=[mu, *means]).mean()
+    assert not mean.conditions and "Γ" not in str(mean)
+    assert mean.subs({mu: 0, **dict.fromkeys(means, 1)}) == Rational(7, 6)
+
+
+def test_a_decision_tabulates_its_arms_once():
+    arms = symbols("p1:4")
+    joint = sb.Joint({p: sb.Beta(2.5 + i, 9) for i, p in enumerate(arms)})
+    decision = joint.decide({p.name: Max(*arms) - p for p in arms})
+    assert str(decision.derivation).count("on its range") == 1
+
+
+def test_a_document_and_a_plot_say_what_the_distribution_is_of():
+    pair = sb.Joint({x: sb.Normal(0, sd=1), y: sb.Normal(x, sd=1)})
+    notes = sb.Document("Notes").add(pair.marginal(x, given=y)).add(pair.marginal(x + y))
+    assert "of x given y is" in str(notes) and "of S = x + y is" in str(notes)
+    assert sb.Gamma(3, rate=1).marginal(exp(-x)).plot().get_xlabel() == "φ = exp(−x)"
+
+
+def test_an_inequality_in_two_independent_variables_is_one_integral():
+    chance = sb.Joint({a: sb.Beta(19, 2), b: sb.Beta(9, 2)}).probability((1 - a) * (1 - b) < 0.01)
+    expected = scipy.stats.beta(2, 19).expect(lambda t: scipy.stats.beta.cdf(0.01 / t, 2, 9))
+    assert float(chance) == pytest.approx(expected)
+    assert "1 − F_b(" in working(chance) and len(chance.derivation.steps) == 2
+
+
+def test_one_of_a_normal_pair_given_the_other_follows_the_regression_line():
+    pair = sb.Joint({(x, y): sb.MultivariateNormal([170, 175], [[49, 21], [21, 36]])})
+    assert "175 + 21/49 · (184 − 170) = 181" in working(pair.marginal(y, given={x: 184}))
+    assert "36 − 21²/49 = 27" in working(pair.marginal(y, given=x))
+
+
+def test_a_ratio_of_gammas_is_known_by_its_kernel():
+    ratio = sb.Joint({a: sb.Gamma(237, rate=20), b: sb.Gamma(125, rate=14)}).marginal(b / a)
+    assert "∝ ρ¹²⁴/(7ρ + 10)³⁶²" in working(ratio)

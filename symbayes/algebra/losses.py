@@ -8,6 +8,7 @@ from typing import NamedTuple
 import sympy
 from flint import fmpq
 
+from symbayes.algebra import continuity
 from symbayes.algebra.cuts import fold
 from symbayes.algebra.expressions import BRANCHING, pieces
 from symbayes.algebra.regions import Condition, Interval, Region
@@ -32,7 +33,8 @@ ERROR = sympy.Dummy("t", real=True)
 
 def apart(loss: Expr, d: Symbol, region: Region) -> tuple[Expr, tuple[Condition, ...]]:
     """The loss with its logarithms and powers split into a part in d and a part in the
-    variables, and what d must satisfy for it to be defined: d > 0 for log(d/θ) or 1/d."""
+    variables, and what d must satisfy for it to be defined: d > 0 for log(d/θ). The
+    denominators d and 1 − d mark a size and a share; at any other pole, both sides count."""
     limits: list[Condition] = [Condition(variable(d), ">")] * bool(d.is_nonnegative)
 
     def opened(node: Expr) -> Expr:
@@ -40,7 +42,9 @@ def apart(loss: Expr, d: Symbol, region: Region) -> tuple[Expr, tuple[Condition,
         if own.has(*region.variables, *BRANCHING) or (node.is_Pow and node.exp.has(d)):
             return node
         if node.is_Pow and node.exp.is_integer:
-            limits.extend([Condition(from_sympy(own), ">")] * bool(node.exp.is_negative))
+            factors = factor(from_sympy(own))[1] if node.exp.is_negative else ()
+            sides = (f * side for f in factors for side in (1, -1))
+            limits.extend(Condition(s, ">") for s in sides if s in (variable(d), 1 - variable(d)))
             return node
         if (side := sign_on(from_sympy(rest), region)) is None and not rest.has(*region.variables):
             side = 1
@@ -162,6 +166,8 @@ def is_convex(branches: list[Branch], region: Region) -> bool:
 
     def rises(branch: Branch) -> bool:
         bend, where = derivative(branch.slope, ERROR), region.along(ERROR, branch.axis)
+        if not continuity.is_continuous(branch.loss, ERROR, where):
+            return False
         if (side := sign_on(cancel(bend), where)) is None:  # as 1 − tanh² is 1/cosh²
             hyperbolic = to_sympy(bend).has(sympy.cosh, sympy.tanh)
             plain = from_sympy(to_sympy(bend).rewrite(sympy.exp).expand()) if hyperbolic else None

@@ -335,6 +335,11 @@ def _exact(expr: Any, what: str, *, strict: bool) -> Expr:
         limits.require(depth, limits.EXPRESSION_DEPTH, "levels of nesting or more", _FLATTEN)
         below = {}
         for node in level:
+            if isinstance(node, sympy.NDimArray):
+                raise InputTypeError(
+                    f"{capital(what)} holds a whole array inside a formula. Write a symbol x for "
+                    "the column, and end with .likelihood(data, given={x: column})."
+                )
             if node.args:
                 over_rows = over_rows or is_over_rows(node)
                 if node.is_Function:

@@ -30,6 +30,14 @@ def read_vector(values: Any, what: str) -> Column:
     return Column.of(read_items([*map(_without_floats, items)], what))
 
 
+def spread(formula: Any) -> Any:
+    """A list for a formula that holds whole arrays, as SymPy's exp(a * column) does."""
+    arrays = formula.atoms(sympy.NDimArray) if isinstance(formula, sympy.Basic) else ()
+    if len(shapes := {array.shape for array in arrays}) != 1 or len(shape := shapes.pop()) != 1:
+        return formula
+    return [formula.xreplace({array: array[i] for array in arrays}) for i in range(shape[0])]
+
+
 def _read_floats(items: Sequence[float]) -> Column | None:
     """What `floats.meant` reads in each, with most of the work done on the whole array; None if
     some are not finite or are huge, or if they have no short common denominator."""

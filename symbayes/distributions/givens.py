@@ -76,7 +76,7 @@ def read_given(letters: Sequence[Symbol], event: Boolean, terms: Sequence[Term])
 
 
 def _is_finite_or_count(x: Symbol, terms: Sequence[Term]) -> bool:
-    return all(term.region.axes[x].discrete for term in terms)
+    return not any(_is_continuous(x, term) for term in terms)
 
 
 def _is_continuous(x: Symbol, term: Term) -> bool:
@@ -87,12 +87,18 @@ def _is_continuous(x: Symbol, term: Term) -> bool:
     return axis is not None and not axis.discrete
 
 
+def _formulas(terms: Sequence[Term]) -> list[Expr]:
+    """Of the variables that are functions of others."""
+    axes = (a for term in terms for a in term.region.axes.values() if isinstance(a, Points))
+    return [to_sympy(value) for axis in axes if axis.symbols for value in axis.values]
+
+
 def _has_no_probability(equation: Boolean, terms: Sequence[Term]) -> bool:
     """Whether it is about something continuous, which has no atom there as a spike would be."""
     kinds = {_is_continuous(x, term) for term in terms for x in equation.free_symbols}
     if True not in kinds:
         return False
-    if kinds == {True} and not equation.has(*_STEPS):
+    if kinds == {True} and not any(e.has(*_STEPS) for e in (equation, *_formulas(terms))):
         return True
     try:
         mass = integrate(within(terms, equation)).kernel

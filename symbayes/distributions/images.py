@@ -10,6 +10,7 @@ from flint import arb, fmpq
 
 from symbayes.algebra.cells import cells
 from symbayes.algebra.checkpoints import open_factors
+from symbayes.algebra.continuity import is_continuous
 from symbayes.algebra.cuts import in_order
 from symbayes.algebra.expressions import BRANCHING
 from symbayes.algebra.factors import Root
@@ -21,7 +22,7 @@ from symbayes.data.reading import shown
 from symbayes.errors import InputError
 from symbayes.exact import balls
 from symbayes.exact.balls import Point
-from symbayes.exact.factoring import cancel, factor
+from symbayes.exact.factoring import cancel
 from symbayes.exact.polynomials import derivative, substitute
 from symbayes.exact.scalars import (
     Expr,
@@ -146,12 +147,10 @@ def monotone(outer: Expr, inner: Univariate) -> Monotone | None:
     value = from_sympy(outer.xreplace({_INNER: (u := inner.x)}))
     if symbols_of(value) != {u}:
         return None
-    line = Term(as_kernel(1), Region({u: Interval(inner.end(-1), inner.end(1))}))
-    slope = cancel(derivative(value, u))
-    below = [f for s in (value, slope) for f, k in factor(s)[1].items() if k < 0]
-    if not (direction := sign_on(slope, line.region)):
+    line = Region({u: Interval(inner.end(-1), inner.end(1))})
+    if not is_continuous(value, u, line):
         return None
-    if any(not sign_on(f, line.region) for f in below) or len([*cells(line * value)]) > 1:
+    if not (direction := sign_on(cancel(derivative(value, u)), line)):
         return None
     if direction < 0 and (inner.discrete or not _is_unbroken(inner)):
         return None

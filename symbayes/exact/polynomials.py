@@ -180,6 +180,14 @@ def _quotient_rule(above: Scalar, below: Monomial, x: Symbol) -> Scalar:
     return (derivative(above, x) * whole + above * slope) * raised_once
 
 
+def _real_slope(g: Expr, x: Symbol) -> Expr:
+    """Every symbol is real, though SymPy writes the slope of |x| for a complex one."""
+    if not g.has(sympy.Abs):
+        return g.diff(x)
+    real = {y: sympy.Dummy(real=True) for y in g.free_symbols if not y.is_real}
+    return g.xreplace(real).diff(real.get(x, x)).xreplace({new: y for y, new in real.items()})
+
+
 def derivative(s: Scalar, x: Symbol) -> Scalar:
     if isinstance(s, fmpq):
         return fmpq()
@@ -192,6 +200,6 @@ def derivative(s: Scalar, x: Symbol) -> Scalar:
             if isinstance(g, Poly):
                 inner = derivative(g, x)
             else:
-                inner = fmpq(1) if g == x else from_sympy(g.diff(x))
+                inner = fmpq(1) if g == x else from_sympy(_real_slope(g, x))
             parts += (c * k * variable(g) ** (k - 1) * inner for k, c in collect(s, g).items() if k)
     return add(parts)

@@ -293,10 +293,13 @@ def _at_key(
 
 def _by_branch(s: _Slice, key: Expr) -> Iterator[tuple[_Slice, Scalar]]:
     """A key such as max(x, y) has one formula on each of some regions."""
-    if not key.has(sympy.Max, sympy.Min, sympy.Piecewise):
+    formula = from_sympy(key)
+    while formulas := _formulas(formula, s.term.region):
+        formula = substitute(formula, formulas)
+    if not to_sympy(formula).has(sympy.Max, sympy.Min, sympy.Piecewise):
         yield s, from_sympy(key)
         return
-    for branch in terms_of_expression(key):
+    for branch in terms_of_expression(to_sympy(formula)):
         if inside := Term(ONE, branch.region).subs(s.images):
             yield s._replace(term=s.term * inside), branch.kernel.exact
 

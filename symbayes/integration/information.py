@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations_with_replacement, pairwise
 from typing import TypeAlias
@@ -53,7 +53,19 @@ def differentiated(terms: Sequence[Scalar], *symbols: Symbol) -> list[Scalar]:
     """Term by term, without those that vanish."""
     for x in symbols:
         terms = [cancel(derivative(s, x)) for s in terms]
+        if any(to_sympy(s).has(sympy.Derivative, sympy.DiracDelta) for s in terms):
+            raise InputError(
+                f"The log-likelihood has a jump or a kink in {x}, and so no Fisher information "
+                "there. Write the family in a parameter in which it is smooth."
+            )
     return [s for s in terms if s != 0]
+
+
+def away_from_kinks(values: Iterable[Scalar]) -> Iterator[Condition]:
+    """Where slopes such as that of |θ| exist."""
+    for s in values:
+        steps = sympy.ordered(to_sympy(s).atoms(sympy.sign, sympy.Heaviside))
+        yield from (not_zero(from_sympy(g.args[0])) for g in steps)
 
 
 def oriented(s: Scalar, region: Region) -> Kernel:

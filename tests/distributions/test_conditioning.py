@@ -224,3 +224,10 @@ def test_a_kernel_with_no_total_waits_for_values():
 def test_a_bad_condition_is_refused(ask, message):
     with pytest.raises(InputError, match=message):
         ask()
+
+
+def test_given_a_variable_that_is_a_function_with_cases():
+    censored = Joint({x: STANDARD, y: PointMass(Max(x, 0)), z: Normal(x, sd=1)})
+    below = stats.truncnorm(-float("inf"), 0).mean()
+    assert float(censored.expectation(z, given={y: 0})) == pytest.approx(below)
+    assert censored.expectation(z, given={y: 2}) == 2

@@ -220,3 +220,21 @@ def test_too_many_dimensions_are_refused_with_what_still_works():
         gain.median()
     assert gain.mean() == Rational(79 * 3401, 1182 * 78) - Rational(55 * 2701, 1202 * 54)
     assert gain.sample(10_000, seed=1).std() == pytest.approx(float(gain.std()), rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("source", "function"),
+    [(Uniform(0, 3), sympy.tan(x)), (Normal(1, sd=1), sympy.atan(1 / x))],
+)
+def test_no_quantile_is_carried_across_a_pole_or_a_jump(source, function):
+    with pytest.raises(UnsolvedError):
+        source.marginal(function).median()
+
+
+@pytest.mark.parametrize("query", ["median", "mode"])
+@pytest.mark.parametrize(
+    ("source", "function"), [(Exponential(rate=b), x * exp(-x)), (Poisson(b), x**2)]
+)
+def test_a_function_in_letters_is_not_taken_for_a_constant(source, function, query):
+    with pytest.raises(TypeError, match="Put a number in place of b"):
+        getattr(source.marginal(function), query)()

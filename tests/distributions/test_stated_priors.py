@@ -233,3 +233,13 @@ def test_other_scipy_objects():
     assert joint.marginal(b) == sb.Normal(1, variance=3)
     if hasattr(stats, "Normal"):
         assert read(stats.Normal(mu=1, sigma=2)) == sb.Normal(1, sd=2)
+
+
+def test_a_shifted_table_from_scipy():
+    table = stats.rv_discrete(values=([1, 4], [0.3, 0.7]))(loc=2)
+    assert float(sb.Model(1, {x: table}).prior().mean()) == pytest.approx(table.mean())
+
+
+def test_an_array_inside_a_question_is_refused():
+    with pytest.raises(TypeError, match="whole array"):
+        sb.Normal(0, sd=1).expectation(sympy.exp(x * np.array([1, 2])))

@@ -91,8 +91,9 @@ def from_scipy(law: Any) -> Distribution:
         return _CLASSES[kind](law)
     generator = getattr(law, "dist", law)
     name = getattr(generator, "name", kind.removesuffix("_frozen"))
-    if hasattr(generator, "xk") and generator is law:
-        return Discrete(law.xk, law.pk)
+    if hasattr(generator, "xk"):
+        shift = 0 if generator is law else law.kwds.get("loc", sum(law.args))
+        return Discrete(generator.xk + shift, generator.pk)
     own = type(generator).__name__ == f"{name}_gen"  # a user's subclass may take any name
     if not own or name not in _LOCATED | _SCALED | _STANDARD:
         raise InputTypeError(

@@ -96,9 +96,40 @@ def bayes_estimate(bind: Binder, grids: tuple[Grid, ...], loss: Any, d: Any) -> 
     )
     if any(r.has(d) for r in expr.atoms(sympy.Eq, sympy.Ne)):
         return _of_guess(beliefs, Aim(expr, d))
-    if d.is_integer:
-        return _whole(beliefs, Aim(expr, d))
-    return _Problem(beliefs, expr, d).solved()
+    if d.is_nonpositive or d.is_odd or d.is_even or d.is_prime or d.is_noninteger:
+        raise InputError(
+            f"The estimate {d} may be declared positive, nonnegative or integer, and nothing else "
+            "narrows its range. Write the loss in such a symbol, or list its values for .decide."
+        )
+    try:
+        return (
+            _whole(beliefs, Aim(expr, d)) if d.is_integer else _Problem(beliefs, expr, d).solved()
+        )
+    except InputError:
+        if (found := _least_allowed(beliefs, Aim(expr, d))) is None:
+            raise
+        return found
+
+
+def _least_allowed(beliefs: Beliefs, aim: Aim) -> Any:
+    """The first value that d can take, if the expected loss rises from there on."""
+    d = aim.d
+    if not d.is_nonnegative or (d.is_positive and not d.is_integer):
+        return None
+    first, real = fmpq(bool(d.is_positive)), sympy.Symbol(d.name)
+    with suppress(SymbayesError):
+        problem = _Problem(beliefs, aim.loss.xreplace({d: real}), real)
+        best = problem.solved(unimodal=True)
+        if not (problem.aim.limits or best.symbolic) and compare(best.kernel, first) <= 0:
+            return _among(beliefs, aim, [first], _valley(best, "the least value that is allowed"))
+    return None
+
+
+def _valley(best: Result, candidates: str) -> Prose:
+    return (
+        *("Over all real numbers the expected loss falls until ", losses.cell(best.kernel)),
+        f", and then rises. So try {candidates}.",
+    )
 
 
 def _of_guess(beliefs: Beliefs, aim: Aim) -> Any:
@@ -176,14 +207,7 @@ def _whole(beliefs: Beliefs, aim: Aim) -> Any:
     inside = (
         k for k in map(fmpq, (below, above)) if all(c.subs({any_sign: k}).holds() for c in limits)
     )
-    why = (
-        *(
-            "Over all real numbers the expected loss falls until ",
-            losses.cell(best.kernel),
-        ),
-        ", and then rises. So try the whole numbers beside that.",
-    )
-    return _among(beliefs, aim, [*inside], why)
+    return _among(beliefs, aim, [*inside], _valley(best, "the whole numbers beside that"))
 
 
 class _Problem:
@@ -253,6 +277,10 @@ class _Problem:
                 "distribution with lighter tails."
             ) from None
 
+    def _no_minimum(self, why: str) -> InputError:
+        limits = " and ".join(shown(c.expression()) for c in self.aim.limits)
+        return no_minimum(self.d, f"where {limits}, {why}" if limits else why)
+
     def _result(self, value: Kernel, steps: Explanation, assumed: Sequence[Premise] = ()) -> Result:
         return Result(value, ESTIMATE, steps, tuple(assumed))
 
@@ -301,15 +329,16 @@ class _Problem:
             elif k % 2 or not (side or k > 0):
                 inner.append((f, k))
         if not inner and isinstance(outer, fmpq):
-            raise no_minimum(
-                d, f"it keeps falling as {d} {'decreases' if outer > 0 else 'increases'}"
+            raise self._no_minimum(
+                f"it keeps falling as {d} {'decreases' if outer > 0 else 'increases'}"
             )
         if len(inner) != 1 or inner[0][1] < 0 or not (found := _undone(inner[0][0], d, self.axis)):
             return None
         best, rise, demands = found
         ends = ((self.axis.lower, 1), (self.axis.upper, -1))
         inside = [(best - to_sympy(end)) * side for end, side in ends if end is not None]
-        for i, demand in enumerate((to_sympy(rise * outer), *demands, *inside)):
+        checks = (*demands, *inside, to_sympy(rise * outer))
+        for i, demand in enumerate(checks, 1):
             number = values.generator(demand)
             if number.flat.symbols and sign_on(number.exact, self.region) not in (0, -1):
                 plain = (
@@ -321,10 +350,10 @@ class _Problem:
             elif number.flat.symbols or sign(number) <= 0:
                 why = (
                     "it keeps falling towards an end of the range"
-                    if i
+                    if i < len(checks)
                     else "its one turning point is a maximum"
                 )
-                raise no_minimum(d, why)
+                raise self._no_minimum(why)
         known += (Condition(from_sympy(demand), ">") for demand in demands)
         value = values.generator(best)
         given = self.beliefs.origin, self.aim, risk, known, tidy(slope), best, value
@@ -345,7 +374,7 @@ class _Problem:
             said = str(error).replace("expected gain", "expected loss").replace("highest", "least")
             if "not unique" in said:
                 raise InputError(f"{said}Take any of them, or use another loss.") from None
-            raise no_minimum(d, f"it keeps falling as {d} goes to an infinite end") from None
+            raise self._no_minimum("it keeps falling towards a pole or an infinite end") from None
         except UnsolvedError:
             raise _unproved(d) from None
         if value.closed and value.exact in (self.axis.lower, self.axis.upper):
@@ -392,22 +421,26 @@ class _Problem:
                 f"The Bayes estimate is the quantile at {tidy(share)}, which must be a fraction. "
                 "Give the two costs as whole numbers or decimals."
             )
-        assert branches[1].axis.lower is not None
-        target = to_sympy(g + branches[1].axis.lower)
-        finite = self._expectation(target)
+        kink = branches[1].axis.lower
+        assert kink is not None
+        target = to_sympy(g + kink)
+        finite = self._expectation(target).assumed
+        least = to_sympy(substitute(branches[1].loss, {ERROR: kink}))
+        if least.has(*self.beliefs.variables):
+            finite += self._expectation(least).assumed
         target = target if scale == d else sympy.exp(target)
         law = self.beliefs.marginal(target)
         quantile = law.quantile(share)
         assumed = (
             *quantile.assumed,
-            *finite.assumed,
+            *finite,
             *[Condition(over, ">")] * bool(symbols_of(over)),
         )
         if not quantile.symbolic:
             _require_one_quantile(d, law, quantile, share)
             ends = ((self.axis.lower, 1), (self.axis.upper, -1))
             if any(e is not None and compare(quantile.kernel, e) != side for e, side in ends):
-                raise no_minimum(d, "it keeps falling towards an end of the range")
+                raise self._no_minimum("it keeps falling towards an end of the range")
         given = self.aim, target, (under, over), share, quantile, scale
         steps = partial(losses.by_quantile, self.beliefs.origin, *given)
         return self._result(quantile.kernel, steps, assumed)

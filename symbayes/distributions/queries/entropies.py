@@ -45,6 +45,13 @@ def matched(p: _Symbols, q: _Symbols) -> tuple[tuple[Symbol, ...], Sequence[Symb
             f"One distribution has {len(own)} variable{'s' * (len(own) > 1)} and the other has "
             f"{len(q.variables)}. Compare distributions of the same variables; .marginal gives one."
         )
+    moved = [x for x, y in zip(own, q.variables, strict=True) if x != y and x in q.variables]
+    if moved and set(own) != set(q.variables) and not (p.anonymous or q.anonymous):
+        raise InputError(
+            f"The variables {', '.join(map(str, own))} and {', '.join(map(str, q.variables))} "
+            f"match neither by name nor by place, as both have {moved[0]} in different places. "
+            "Give both distributions the same variables."
+        )
     if not q.parameters.isdisjoint(own):
         own = unused_symbols([x.name for x in own], {x.name for x in p.parameters | q.parameters})
     places = dict(zip(p.variables, own, strict=True))

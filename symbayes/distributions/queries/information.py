@@ -29,7 +29,7 @@ from symbayes.explanation.queries import information as explained
 from symbayes.explanation.queries.families import wishes
 from symbayes.explanation.queries.information import Observation
 from symbayes.integration.engine import integrate, listing
-from symbayes.integration.information import Information, Pair, pairs_of, reduced
+from symbayes.integration.information import Information, Pair, away_from_kinks, pairs_of, reduced
 from symbayes.integration.rule import Named
 from symbayes.integration.rules.wording import listed
 from symbayes.printing.letters import parts
@@ -219,7 +219,8 @@ class Fisher:
     @cached_property
     def conditions(self) -> tuple[Condition, ...]:
         seen = self.observation
-        found = (c.subs(seen.letters) for c in seen.information.conditions)
+        found = [c.subs(seen.letters) for c in seen.information.conditions]
+        found += away_from_kinks(self.values.values())
         return tuple(dict.fromkeys(c for c in (*self.direct.given, *found) if c.symbols))
 
     def _definition(self, pair: Pair) -> tuple[Term, ...]:

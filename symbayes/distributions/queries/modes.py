@@ -173,6 +173,8 @@ def _symbolic(dist: Univariate, objective: Objective) -> Result | None:
     given = tuple(c for c in part.region.given if c.symbols <= dist.symbols)
     axis = part.region.axes[x]
     if isinstance(axis, Points) and len(axis.values) == 1:
+        if not symbols_of(axis.values[0]) <= dist.symbols:  # a function of other variables
+            return None
         steps = partial(mode_steps.only, objective, axis.values[0])
         return Result(as_kernel(axis.values[0]), objective.label, steps, given)
     ranges, dlog = slices(part.region, x), plain_log_slope(part.kernel, x)

@@ -20,7 +20,7 @@ from symbayes.errors import InputError, UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.factoring import cancel
 from symbayes.exact.polynomials import coefficients
-from symbayes.exact.scalars import HALF, Poly, Scalar, Symbol, as_integer, variable
+from symbayes.exact.scalars import HALF, Poly, Scalar, Symbol, as_integer, symbols_of, variable
 from symbayes.explanation.in_numbers import quantile_steps
 from symbayes.integration import atoms
 from symbayes.integration.engine import integrate
@@ -221,6 +221,8 @@ def _symbolic(dist: Univariate, q: fmpq) -> Result | None:
         axis = part.region.axes[x]
         if len(dist.parts) == 1 and isinstance(axis, Points) and len(axis.values) == 1:
             (value,) = axis.values
+            if not symbols_of(value) <= dist.symbols:  # a function of other variables
+                return None
             return _exactly(dist, q, value, partial(quantile_steps.only, q, value))
         ranges = slices(part.region, x)
         if axis.discrete or ranges is None or len(ranges) != 1:

@@ -7,20 +7,18 @@ from typing import Self
 
 import sympy
 
+from symbayes.algebra.continuity import is_continuous
 from symbayes.algebra.curved_cuts import curved_slices
-from symbayes.algebra.cuts import roots_within
 from symbayes.algebra.regions import Axis, Condition, Interval, Region
-from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
 from symbayes.derivation.display import quoted
 from symbayes.derivation.tree import Prose
 from symbayes.errors import DivisionError, UnsolvedError
-from symbayes.exact.scalars import Symbol, from_sympy, to_sympy, variable
+from symbayes.exact.scalars import Symbol, to_sympy, variable
 from symbayes.integration.rules.multivariate.change_of_variables import JointChange
 from symbayes.runtime.records import record
 
 _HIGHEST_POWER = 250  # the bounds at an end multiply powers out
-_CONTINUOUS = (sympy.exp, sympy.sin, sympy.cos, sympy.atan, sympy.erf, sympy.erfc, sympy.tanh)
 
 
 @record
@@ -49,7 +47,7 @@ class Crossings(JointChange):
                 continue
             if (solved := curved_slices(Region({x: axis}, (c,)), x)) is not None:
                 return cls(term, c, x, tuple(part for part, _ in solved), True)
-            if not _is_continuous(c, x, axis):
+            if not _is_searchable(c, x, axis):
                 continue
             from symbayes.numerics.sign_changes import positive_on  # slow to import
 
@@ -82,22 +80,10 @@ class Crossings(JointChange):
         )
 
 
-def _is_continuous(condition: Condition, x: Symbol, axis: Interval) -> bool:
-    """Whether it has no jump or pole inside the axis, across which its sign could change, and
-    no power too high to bound."""
-    region = Region({x: axis})
-    for part in sympy.preorder_traversal(to_sympy(condition.scalar)):
-        if not part.has(x) or part.is_Add or part.is_Mul or part.is_Symbol:
-            continue
-        if part.is_Pow and part.exp.is_Number and abs(part.exp) > _HIGHEST_POWER:
-            return False
-        if isinstance(part, _CONTINUOUS) or (part.is_Pow and part.exp.is_Integer and part.exp > 0):
-            continue
-        if not (part.is_Pow or isinstance(part, sympy.log)):
-            return False
-        inner = from_sympy(part.args[0])
-        if sign_on(inner, region) != 1:
-            return False
-        if roots_within(inner, x, axis) != []:
-            return False
-    return True
+def _is_searchable(condition: Condition, x: Symbol, axis: Interval) -> bool:
+    """Whether it has no power too high to bound, and no jump or pole inside the axis, across
+    which its sign could change."""
+    powers = (p.exp for p in to_sympy(condition.scalar).atoms(sympy.Pow) if p.has(x))
+    if any(e.is_Number and abs(e) > _HIGHEST_POWER for e in powers):
+        return False
+    return is_continuous(condition.scalar, x, Region({x: axis}))

@@ -101,9 +101,27 @@ def _balls(values: Sequence[Scalar] | range) -> list[arb]:
 
 
 def _bound(kernel: Kernel, x: Symbol, points: Sequence[Scalar] | range) -> arb:
+    """A log-concave part that falls away from one end is bounded there. On the hull, its factors
+    would each take their own worst value."""
     first, last = _balls(points[:1]) + _balls(points[-1:])
-    found = kernel.ball({x: first.union(last)})
+    hull, flat = first.union(last), kernel.flat
+    concave = {b: e for b, e in flat.powers.items() if _is_log_concave(b, e, x, hull)}
+    found = kernel.ball({x: hull})
+    if len(concave) > 1 and len(points) > 1:
+        hill = Kernel(fmpq(1), concave)
+        for ends in (points[:2], points[:-3:-1]):
+            top, beside = (hill.ball({x: v}) for v in _balls(ends))
+            if beside < top:
+                found = top * (flat / hill).ball({x: hull})
     return found.abs_upper() if found.is_finite() else arb("inf")
+
+
+def _is_log_concave(base: Base, e: Scalar, x: Symbol, hull: arb) -> bool:
+    """Whether a factor is cᵘ, or a negative power of Γ(u) with u > 0, for a linear u."""
+    if not isinstance(base, GammaFunction):
+        return isinstance(base, fmpq) and base > 0 and linear(e, x) is not None
+    line = isinstance(e, fmpq) and e < 0 and linear(base.argument, x)
+    return bool(line) and balls.ball(base.argument, {x: hull}) > 0
 
 
 def _heights(kernel: Kernel, x: Symbol, points: Sequence[Scalar] | range) -> list[arb]:

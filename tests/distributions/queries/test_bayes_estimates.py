@@ -7,7 +7,7 @@ from scipy import integrate, optimize, stats
 from sympy import Abs, Eq, Max, Ne, Piecewise, Symbol, cosh, exp, log, sqrt, symbols
 
 from symbayes import Beta, Cauchy, Discrete, DiscreteUniform, Gamma, Joint, Normal, Uniform
-from symbayes.errors import DivergenceError, InputError
+from symbayes.errors import DivergenceError, InputError, UnsolvedError
 
 x, d, a, b, c = symbols("x d a b c")
 FINITE = Discrete({1: 0.2, 2: 0.5, 5: 0.3})
@@ -107,3 +107,36 @@ def test_a_whole_number():
 def test_refusals(dist, loss, error, words):
     with pytest.raises(error, match=words):
         dist.bayes_estimate(loss, d)
+
+
+def test_both_sides_of_a_pole_are_searched():
+    best = optimize.minimize_scalar(lambda t: (t - 1.5) ** 2 + (t - 5) ** -2, bounds=(0, 4)).x
+    found = Uniform(1, 2).bayes_estimate((d - x) ** 2 + (d - 5) ** -2, d)
+    assert float(found) == pytest.approx(best, rel=1e-4)
+    assert Uniform(1, 2).bayes_estimate((1 / (d - 3) + x) ** 2, d) == sympy.Rational(7, 3)
+
+
+def test_a_loss_that_bends_upwards_between_poles_is_not_convex():
+    with pytest.raises(UnsolvedError, match="not known to be convex"):
+        Uniform(0, 1).bayes_estimate((sympy.tan(d) - x) ** 2, d)
+
+
+@pytest.mark.parametrize(
+    ("declared", "best"), [({"nonnegative": True}, 0), ({"positive": True, "integer": True}, 1)]
+)
+def test_the_least_allowed_value_may_be_best(declared, best):
+    own = Symbol("d", **declared)
+    found = Normal(-2, sd=1).bayes_estimate((own - x) ** 2, own)
+    assert found == best and found.derivation.verify()
+
+
+@pytest.mark.parametrize("declared", ["negative", "even"])
+def test_no_declared_range_is_ignored(declared):
+    own = Symbol("d", **{declared: True})
+    with pytest.raises(InputError, match="may be declared"):
+        Normal(3, sd=1).bayes_estimate((own - x) ** 2, own)
+
+
+def test_the_part_of_a_linear_loss_without_the_estimate_must_be_finite():
+    with pytest.raises(DivergenceError):
+        Normal(0, sd=1).bayes_estimate(Abs(d - x) + x**-2, d)

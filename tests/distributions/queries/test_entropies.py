@@ -159,3 +159,15 @@ def test_other_refusals():
         SPIKE.entropy()
     with pytest.raises(InputError, match="1 variable and the other has 2"):
         STANDARD.kl_divergence(CHAIN)
+
+
+def test_a_shared_name_is_not_matched_with_another():
+    first, second = Joint({a: STANDARD, b: STANDARD}), Joint({b: STANDARD, x: STANDARD})
+    with pytest.raises(InputError, match="neither by name nor by place"):
+        first.kl_divergence(second)
+
+
+def test_a_long_sum_whose_tails_are_only_bounded():
+    heights = stats.binom(20_000, 0.3).logpmf(range(5000, 7000))
+    expected = -math.fsum(h * math.exp(h) for h in heights)
+    assert float(Binomial(20_000, 0.3).entropy()) == pytest.approx(expected, rel=1e-9)

@@ -152,3 +152,12 @@ def test_posterior_of_a_gamma_shape():
 def test_a_formula_in_cases_keeps_its_formulas():
     cases = sympy.Piecewise((t**2, t < 1), (1 / t, True))
     assert (sb.Normal(0, sd=1).mean() + cases).value.subs(t, 5) == Rational(1, 5)
+
+
+def test_arguments_with_kinks_and_jumps():
+    information = sb.Normal(abs(a), sd=2).fisher_information(a)
+    assert information.subs({a: -3}) == Rational(1, 4)
+    with pytest.raises(SymbayesError, match="break a condition"):
+        information.subs({a: 0})
+    with pytest.raises(SymbayesError, match="jump or a kink"):
+        sb.Normal(sympy.floor(a), sd=1).fisher_information(a)

@@ -11,7 +11,7 @@ from symbayes.algebra.rows import Frame
 from symbayes.data.reading import shown
 from symbayes.data.samples import Tally
 from symbayes.distributions.distribution import Distribution
-from symbayes.distributions.likelihood import Likelihood
+from symbayes.distributions.likelihood import Likelihood, Tempered
 from symbayes.errors import InputError
 from symbayes.exact.categories import label_of
 from symbayes.exact.polynomials import derivative, substitute
@@ -113,7 +113,10 @@ def _data(likelihood: Likelihood) -> str:
         )
         parts.append(f"the row {first}" if count == 1 else f"{shown(count)} rows, such as {first}")
     parts += _lettered(likelihood).elements()
-    parts += ["a summary"] * any(s.summary for s in likelihood.sources)
+    summaries = [s.summary for s in likelihood.sources if s.summary]
+    tempered = [s for s in summaries if isinstance(s, Tempered)]
+    parts += (f"{_data(s.base)} to the power {shown(s.weight)}" for s in tempered)
+    parts += ["a summary"] * (len(summaries) > len(tempered))
     return " and ".join(parts) or "no observations"
 
 

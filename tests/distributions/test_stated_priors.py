@@ -243,3 +243,17 @@ def test_a_shifted_table_from_scipy():
 def test_an_array_inside_a_question_is_refused():
     with pytest.raises(TypeError, match="whole array"):
         sb.Normal(0, sd=1).expectation(sympy.exp(x * np.array([1, 2])))
+
+
+def test_an_array_inside_a_link_is_a_column():
+    doses, deaths = np.array([1.5, 2, 3]), [0, 1, 1]
+    inside = sb.Bernoulli(1 / (1 + sympy.exp(-a * doses))).likelihood(deaths)
+    best = sb.Bernoulli(1 / (1 + sympy.exp(-a * x))).likelihood(deaths, given={x: doses}).mle()
+    assert float(inside.mle()) == pytest.approx(float(best))
+
+
+def test_a_bayes_factor_needs_the_same_power_of_the_earlier_data():
+    earlier = sb.Binomial(10, theta).likelihood(3)
+    models = (sb.Model(earlier**power, sb.Beta(1, 1)) for power in (0.5, 0.25))
+    with pytest.raises(ValueError, match=r"to the power 1/2 against .* to the power 1/4"):
+        sb.bayes_factor(*models)

@@ -19,6 +19,7 @@ from symbayes.data.assignments import Assignment
 from symbayes.data.columns import is_collection
 from symbayes.data.reading import place, read_scalar, require_distinct_names, shown
 from symbayes.data.samples import Tally, read_sample
+from symbayes.data.vectors import spread
 from symbayes.derivation.display import decimal
 from symbayes.derivation.tree import Step
 from symbayes.distributions.columns import Columns
@@ -101,7 +102,7 @@ class Family(Distribution, Catalogued):
     def read_argument(self, name: str, value: Any) -> Scalar:
         """Any number or formula, or a column of them, which is read as one formula in entries.
         `name` must be the constructor's keyword for it."""
-        what = f"{type(self).__name__}'s {name}"
+        what, value = f"{type(self).__name__}'s {name}", spread(value)
         if isinstance(value, int | fmpq | Poly | sympy.Basic) or not is_collection(value):
             scalar = read_scalar(value, what)
         else:

@@ -287,8 +287,9 @@ def _by_concavity(term: Term, objective: Objective) -> Part | None:
             ) from None
         raise UnsolvedError(
             f"No highest point of the {objective.name} of {listing(region.variables)} was found. "
-            "It may keep rising without end, as when a predictor separates the outcomes, or be "
-            f"flat along a line, as when one predictor repeats another. {objective.remedy}"
+            "It may keep rising, as when a predictor separates the outcomes; be flat along a line, "
+            "as when one predictor repeats another; or be highest where a rate or a probability "
+            f"is 0. {objective.remedy}"
         ) from None
     except UnsolvedError:
         return None

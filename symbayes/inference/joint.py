@@ -11,12 +11,14 @@ from symbayes.data.reading import shown
 from symbayes.derivation.tree import Prose
 from symbayes.distributions.distribution import Derived, Distribution
 from symbayes.distributions.families.conditional import Conditional
+from symbayes.distributions.queries.moments import Question
 from symbayes.errors import InputTypeError
 from symbayes.exact.scalars import Symbol
 from symbayes.explanation.naming import MOST_NAMED_FACTORS, tabulated_axes
 from symbayes.inference.networks import network_lesson
 from symbayes.inference.priors import Prior
 from symbayes.runtime.lazy import cached_property
+from symbayes.runtime.records import replaced
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -59,6 +61,12 @@ class Joint(Derived):
     def stated(self) -> Prior | None:
         """Its parts, unless its variables have since been given other symbols."""
         return self._prior if self.variables == self._prior.variables else None
+
+    @property
+    def _unchecked_question(self) -> Question:
+        question = super()._unchecked_question
+        whole = self.stated and self._prior.event is None
+        return replaced(question, stated=self._prior.stated) if whole else question
 
     def _marked_terms(self) -> tuple[Term, ...]:
         return self._prior.marked_terms if self.stated else ()

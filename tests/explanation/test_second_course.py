@@ -1,5 +1,7 @@
 """The working of problems from a second course, read as a lecturer would."""
 
+import math
+
 import pytest
 import scipy.stats
 from sympy import Max, Piecewise, Rational, exp, log, symbols
@@ -107,3 +109,39 @@ def test_one_of_a_normal_pair_given_the_other_follows_the_regression_line():
 def test_a_ratio_of_gammas_is_known_by_its_kernel():
     ratio = sb.Joint({a: sb.Gamma(237, rate=20), b: sb.Gamma(125, rate=14)}).marginal(b / a)
     assert "∝ ρ¹²⁴/(7ρ + 10)³⁶²" in working(ratio)
+
+
+def test_a_ratio_whose_denominator_changes_sign_takes_two_integrals():
+    joint = sb.Joint({a: sb.Normal(1200, sd=400), b: sb.Normal(0.06, sd=0.03)})
+    assert "∫[−∞ to 0] p_b(b) (1 − F_a(30000b)) db" in working(joint.probability(a / b < 30000))
+
+
+def test_the_difference_of_two_student_variables_has_a_cdf_everywhere():
+    joint = sb.Joint({a: sb.StudentT(31, 1.013, 0.04243), b: sb.StudentT(35, 1.173, 0.03333)})
+    first, second = scipy.stats.t(31, 1.013, 0.04243), scipy.stats.t(35, 1.173, 0.03333)
+    expected = first.expect(lambda t: second.cdf(t + 0.05), lb=0, ub=2)
+    assert float(joint.marginal(b - a).cdf(0.05)) == pytest.approx(expected)
+
+
+def test_a_bayes_estimate_may_be_a_function_of_a_series():
+    d = symbols("d")
+    found = sb.Poisson(3).bayes_estimate((log(x + 1) - log(d)) ** 2, d)
+    mean = sum(math.log1p(i) * scipy.stats.poisson.pmf(i, 3) for i in range(60))
+    assert float(found) == pytest.approx(math.exp(mean))
+    assert found.check().agrees and working(found)
+
+
+def test_an_estimate_that_is_declared_positive_says_so():
+    d = symbols("d", positive=True)
+    found = sb.Gamma(6, rate=3000).bayes_estimate(200 / d + 5 * x * d, d)
+    assert found**2 == 20000 and "with d > 0," in working(found)
+
+
+def test_a_normal_pair_has_its_covariance_in_its_matrix():
+    found = sb.Joint({a: sb.Normal(1, sd=2), b: sb.Normal(a, sd=3)}).covariance(a, b)
+    assert found == 4 and "off the diagonal" in working(found)
+
+
+def test_a_hierarchy_goes_by_the_law_of_total_expectation():
+    found = sb.Joint({theta: sb.Beta(2, 3), x: sb.Binomial(10, theta)}).covariance(x, theta)
+    assert found == Rational(2, 5) and "E[θx] = E[10θ²] = 2" in working(found)

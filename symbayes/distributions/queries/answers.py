@@ -5,14 +5,16 @@ from collections.abc import Callable, Mapping, Sequence
 import sympy
 from flint import arb, fmpq
 
+from symbayes.algebra.checkpoints import open_factors
 from symbayes.algebra.evaluation import enclosure
 from symbayes.algebra.factors import Logarithm, Root
 from symbayes.algebra.kernel import Kernel, as_kernel, product, total, value_power
 from symbayes.exact import balls
+from symbayes.exact.balls import Point
 from symbayes.exact.categories import label_of
 from symbayes.exact.fold import ScalarFold
 from symbayes.exact.polynomials import substitute
-from symbayes.exact.scalars import Expr, Poly, Scalar, Symbol, from_sympy, variable
+from symbayes.exact.scalars import NO_SYMBOLS, Expr, Poly, Scalar, Symbol, from_sympy, variable
 from symbayes.integration.univariate import Univariate
 from symbayes.numerics.roots import ROOT_BITS, CertifiedRoot, Residuals
 from symbayes.runtime.records import record
@@ -61,6 +63,36 @@ def spoken(value: Scalar | None, side: int = 0) -> str:
     return f"about {balls.enclosure(value, 30).str(6, radius=False)}"
 
 
+@record
+class _Applied(Root):
+    """A function of numbers that have only certified digits, such as a series has."""
+
+    value: Scalar
+    at: tuple[tuple[Symbol, Kernel], ...]
+
+    @property
+    def symbols(self) -> frozenset[Symbol]:
+        return NO_SYMBOLS
+
+    @property
+    def closed(self) -> bool:
+        return False
+
+    @property
+    def remark(self) -> str:
+        return " ".join(dict.fromkeys(f.remark for _, v in self.at for f in open_factors(v)))
+
+    def ball(self, at: Point) -> arb:
+        found: arb = balls.ball(self.value, {x: v.ball() for x, v in self.at})
+        return found
+
+    def exact(self) -> Scalar:
+        return substitute(self.value, {x: v.exact for x, v in self.at})
+
+    def residuals(self) -> Residuals:
+        return as_certified(*(v for _, v in self.at))
+
+
 class InKernels(ScalarFold[Kernel]):
     """A formula as a lazy number, with such numbers for some of its symbols."""
 
@@ -77,7 +109,11 @@ class InKernels(ScalarFold[Kernel]):
         if held and isinstance(g, sympy.log):
             log = Logarithm(self.generator(g.args[0]))
             return as_kernel(log.exact() if log.symbols else log)
-        return as_kernel(substitute(from_sympy(g), {x: self.values[x].exact for x in held}))
+        own = tuple((x, self.values[x]) for x in sorted(held, key=str))
+        numbers = held == g.free_symbols and not any(v.flat.symbols for _, v in own)
+        if numbers and not all(v.closed for _, v in own):
+            return as_kernel(_Applied(from_sympy(g), own))
+        return as_kernel(substitute(from_sympy(g), {x: v.exact for x, v in own}))
 
     def add(self, terms: Sequence[Kernel]) -> Kernel:
         return total(terms)

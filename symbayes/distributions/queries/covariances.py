@@ -74,7 +74,8 @@ class SecondMoments:
                 return self._unrelated(a, b, label, means)
             both = self._mean(a * b)
         value = both.kernel - means[0].kernel * means[1].kernel
-        steps = partial(covariances.covariance, *means, both, label, value)
+        steps: Explanation = partial(covariances.covariance, *means, both, label, value)
+        steps = partial(covariances.of_normal, a, b, self.question.terms, label, value, steps)
         return _result(value, label, steps, (*means, both))
 
     def variance(self, expr: Expr, name: Node | None = None) -> Result:

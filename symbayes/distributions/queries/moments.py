@@ -52,6 +52,7 @@ if TYPE_CHECKING:
     )
     from symbayes.explanation.queries.density import LetteredDensity
     from symbayes.explanation.queries.mixtures import Components, Query
+    from symbayes.explanation.structure import StatedPart
 else:
     extreme_steps = DeferredModule("symbayes.explanation.queries.extremes")
     finite_steps = DeferredModule("symbayes.explanation.in_numbers.finite_steps")
@@ -90,6 +91,8 @@ class Question:
     marked: Callable[[], tuple[Term, ...]] = tuple
     """Finds the terms as `Mass`es, if it is a chain of counts."""
     approximate: bool = False
+    stated: Callable[[], Sequence[StatedPart]] = tuple
+    """Finds the distribution of each variable given its parents, if it was stated so."""
 
     def _label(self, head: str, *subject: str | Node, given: Prose = ()) -> Label:
         given += ((", " if given else "") + "data",) * self.given_data
@@ -317,7 +320,8 @@ class Question:
         if len(self.variables) > 1:
             given = self.variables, weights, expr, partial(self._label, "E"), worked.kernel
             found = replaced(
-                found, explanation=partial(linearity.by_linearity, *given, found.explanation)
+                found,
+                explanation=partial(linearity.by_linearity, *given, self.stated, found.explanation),
             )
         return self._after_grounds(found, partial(moments.expectation, expr=expr, terms=terms))
 

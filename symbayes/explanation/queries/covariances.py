@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 
 from flint import fmpq
 
@@ -14,6 +16,7 @@ from symbayes.derivation.formulas import less, number, product_of, scaled, sum_o
 from symbayes.derivation.tree import (
     Call,
     Equation,
+    Explanation,
     Fraction,
     Label,
     Leaf,
@@ -78,6 +81,26 @@ def covariance(a: Earlier, b: Earlier, both: Earlier, label: Label, value: Kerne
     sides = [less(f(both), Product((f(a), f(b)), dotted=f is _figure)) for f in (_named, _figure)]
     words = "The covariance is the mean of the product less the product of the means."
     return [*_worked([a, b, both]), _closing(words, label, sides, value)]
+
+
+def of_normal(
+    a: Expr, b: Expr, terms: Sequence[Term], label: Label, value: Kernel, otherwise: Explanation
+) -> Iterable[Step]:
+    """Two variables that are jointly normal have it in their covariance matrix."""
+    form = None
+    if a.is_Symbol and b.is_Symbol and a != b and value.closed and not value.flat.symbols:
+        with suppress(SymbayesError):
+            form = naming.recognise([a, b], marginalise(terms, frozenset({a, b}))[0])
+    if form is None or form.named.family != "MultivariateNormal":
+        return otherwise()
+    entries = form.named.arguments["covariance"]
+    assert isinstance(entries, tuple)
+    words = (
+        *("Together, ", Leaf(a), " and ", Leaf(b), " follow ", *form.description()),
+        ". Their covariance is the entry off the diagonal.",
+    )
+    claims = (Equation((show(entries[1]), Quantity(label, value))), *form.claims())
+    return [replace(_closing(words, label, (), value), claims=claims)]
 
 
 def variance(

@@ -52,6 +52,7 @@ from symbayes.exact.scalars import (
     Scalar,
     Symbol,
     add,
+    digits_of,
     from_sympy,
     symbols_of,
     unused_symbols,
@@ -69,6 +70,7 @@ from symbayes.integration.univariate import Univariate
 from symbayes.printing.letters import GREEK, parts
 
 _MOST_COLUMNS = 8
+_LONGEST_ARGUMENT = 12  # digits
 _LONGEST_FORMULA = 80  # symbols in a density that is still worth writing out
 
 
@@ -223,6 +225,8 @@ def in_numbers(
         plain = len(found) == 1 and not points
         change = _Change(x, expr, found[0], given_data) if plain else None
         pieces = [] if points else [*_pieces(moved, dist, form, given_data)]
+        if form and not several and _has_long_arguments(form):
+            pieces = []  # the name says more than a formula in such numbers
         if change and change.branches:
             yield from (change.opening(), _integrating(change, independent))
             numerical = not any(part.kernel.closed for part in dist.parts)
@@ -237,6 +241,11 @@ def in_numbers(
         yield Step(("So ", *follows, "."), detail="brief", claims=tuple(form.claims()))
     elif points:
         yield from distribution_steps.conclusion([x], dist.posed, role)
+
+
+def _has_long_arguments(form: naming.Form) -> bool:
+    values = (s for s in form.named.arguments.values() if isinstance(s, fmpq | Poly))
+    return any(digits_of(s) > _LONGEST_ARGUMENT for s in values)
 
 
 def _by_cases(x: Symbol, expr: Expr, dist: Univariate) -> Prose:

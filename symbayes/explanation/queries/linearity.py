@@ -4,27 +4,35 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from graphlib import TopologicalSorter
 
 import sympy
 
 from symbayes.algebra.cells import cells, independent_groups
 from symbayes.algebra.expressions import terms_of_expression
-from symbayes.algebra.kernel import Kernel
+from symbayes.algebra.kernel import Kernel, as_kernel
+from symbayes.algebra.regions import Region
 from symbayes.algebra.terms import Term, times
 from symbayes.derivation.arithmetic import put_in
 from symbayes.derivation.claims import closing
-from symbayes.derivation.display import quoted_expression
+from symbayes.derivation.display import quoted, quoted_expression
 from symbayes.derivation.formulas import show_expression
+from symbayes.derivation.integral_display import throughout
+from symbayes.derivation.shortest_forms import arranged, length
 from symbayes.derivation.tree import Equation, Explanation, Label, Leaf, Node, Prose, Quantity, Step
 from symbayes.errors import SymbayesError
-from symbayes.exact.scalars import Expr, Symbol
+from symbayes.exact.factoring import cancel
+from symbayes.exact.scalars import Expr, Symbol, from_sympy, symbols_of
 from symbayes.explanation import naming
 from symbayes.explanation.letters.formulas import ending, figure
 from symbayes.explanation.queries.density import LetteredDensity
 from symbayes.explanation.queries.families import lettered_family
+from symbayes.explanation.structure import StatedPart
 from symbayes.integration.engine import integrate, marginalise
 
 _MOST_MOMENTS = 6  # each takes a line
+_MOST_STAGES = 4
+_LONGEST = 30  # in letters' worth, of a conditional mean
 
 
 def by_linearity(
@@ -33,11 +41,15 @@ def by_linearity(
     expr: Expr,
     labelled: Callable[[Node], Label],
     value: Kernel,
+    stated: Callable[[], Sequence[StatedPart]],
     otherwise: Explanation,
 ) -> Iterator[Step]:
     """For a sum of products, each of functions of independent variables that follow families."""
     try:
-        steps = _steps(variables, terms, expr, labelled, value) if value.closed else None
+        asked = terms, expr, labelled, value
+        steps = (
+            (_by_stages(stated(), *asked) or _steps(variables, *asked)) if value.closed else None
+        )
     except SymbayesError:  # the sum may have an expectation that its terms lack
         steps = None
     yield from steps or otherwise()
@@ -91,6 +103,43 @@ def _steps(
     return [
         *steps,
         closing(" ".join(reasons), labelled(quoted_expression(expr)), *sides, value=value),
+    ]
+
+
+def _by_stages(
+    parts: Sequence[StatedPart],
+    terms: Sequence[Term],
+    expr: Expr,
+    labelled: Callable[[Node], Label],
+    value: Kernel,
+) -> list[Step] | None:
+    """By the law of total expectation, for a polynomial in families that depend on each other."""
+    laws = {p.variables[0]: p for p in parts if p.named and not (p.cut or p.variables[1:])}
+    if len(laws) < len(parts) or not expr.is_polynomial():
+        return None
+    above = {x: part.named.symbols & laws.keys() for x, part in laws.items() if part.named}
+    if not any(above.values()):
+        return None
+    left, words, sides = from_sympy(expr), list[Prose](), list[Node]()
+    for x in reversed([*TopologicalSorter(above).static_order()]):
+        if x not in symbols_of(left):
+            continue
+        others = (t.region for y in above[x] for t in laws[y].terms[:1])
+        known = Region(given=tuple(c for region in others for c in throughout(region)))
+        mean = integrate(t * Term(as_kernel(left), known) for t in laws[x].terms).kernel
+        if not mean.closed or length(arranged(left := cancel(mean.exact))) > _LONGEST:
+            return None
+        given = naming.names(sorted(above[x], key=str))
+        words.append((naming.conditional(x, given), " ~ ", *laws[x].description))
+        if not symbols_of(left).isdisjoint(laws):
+            own = integrate(t * as_kernel(left) for t in terms).kernel
+            sides.append(Quantity(labelled(quoted(left, arranged(left))), own))
+    if not 0 < len(words) <= _MOST_STAGES:
+        return None
+    stages = (w for i, part in enumerate(words) for w in (*[", and then over "] * (i > 0), *part))
+    opening = "By the law of total expectation, average over " if words[1:] else "Average over "
+    return [
+        closing((opening, *stages, "."), labelled(quoted_expression(expr)), *sides, value=value)
     ]
 
 

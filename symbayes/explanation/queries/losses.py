@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import takewhile
 from typing import Any, NamedTuple, Protocol
 
+import sympy
 from flint import fmpq
 
 from symbayes.algebra.kernel import Kernel
@@ -33,7 +34,7 @@ from symbayes.derivation.tree import (
     Table,
     step,
 )
-from symbayes.exact.scalars import Expr, Scalar, Symbol
+from symbayes.exact.scalars import Expr, Scalar, Symbol, variable
 from symbayes.explanation.letters.formulas import figure
 from symbayes.printing import text
 
@@ -192,7 +193,10 @@ class Aim(NamedTuple):
     limits: tuple[Condition, ...] = ()
 
     def words(self) -> Prose:
-        where = clauses((Leaf(c.expression()),) for c in self.limits) if self.limits else ()
+        # SymPy would reduce d > 0 to True, for a symbol that is declared positive.
+        plain = {self.d: variable(sympy.Symbol(self.d.name))}
+        limits = [(Leaf(c.subs(plain).expression()),) for c in self.limits]
+        where = clauses(limits) if limits else ()
         return (
             *("The Bayes estimate is the ", Leaf(self.d)),
             *((", with ", *where, ",") if where else ()),

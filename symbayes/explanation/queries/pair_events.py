@@ -3,29 +3,40 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import sympy
 from sympy.logic.boolalg import Boolean
 
 from symbayes.algebra.cells import cells
 from symbayes.algebra.expressions import cases
-from symbayes.algebra.kernel import Kernel
+from symbayes.algebra.kernel import ONE, Kernel
 from symbayes.algebra.regions import Condition, Region
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
 from symbayes.derivation.claims import closing
 from symbayes.derivation.display import quoted, show
-from symbayes.derivation.formulas import less, product_of
+from symbayes.derivation.formulas import clauses, less, product_of, sum_of
 from symbayes.derivation.integral_display import posed_as, show_over
 from symbayes.derivation.shortest_forms import arranged
-from symbayes.derivation.tree import Abbreviation, Explanation, Label, Leaf, Node, Quantity, Step
+from symbayes.derivation.tree import (
+    Abbreviation,
+    Explanation,
+    Label,
+    Leaf,
+    Node,
+    Prose,
+    Quantity,
+    Step,
+)
 from symbayes.exact.factoring import cancel
 from symbayes.exact.polynomials import linear
-from symbayes.exact.scalars import Symbol, variable
+from symbayes.exact.scalars import Scalar, Symbol, variable
 from symbayes.explanation import naming
 from symbayes.printing.letters import GREEK, parts
 
 _MOST_STEPS = 8  # in which the rules may work an exact answer out
+_MOST_CASES = 2  # as for the sign of a denominator
 
 
 def steps(
@@ -59,37 +70,48 @@ def _averaged(
         return None
     laws = {x: own[0] for x, own in pieces.items()}
     whole = Region({x: law.region.axes[x] for x, law in laws.items()})
-    # Where the event has cases, as a ratio has for the sign of its denominator, one must be left.
-    found = [c for case in cases(event) for c in cells(Term(value, whole.where(case)))]
-    edges = {c for cell in found for c in cell.region.conditions}
-    if len(found) != 1 or len(edges) != 1:
-        return None
-    (edge,) = edges
-    for u, v in ([*laws][::-1], [*laws]):
-        line = linear(edge.scalar, u)
-        free = found[0].region.axes[u] == whole.axes[u]
-        if not (free and line and (side := sign_on(line[1], found[0].region))):
+    found = [c.region for case in cases(event) for c in cells(Term(ONE, whole.where(case)))]
+    for u, v in ([*laws][::-1], [*laws]) if 0 < len(found) <= _MOST_CASES else ():
+        edges = [*filter(None, (_edge(region, u, whole) for region in found))]
+        if len(edges) < len(found):
             continue
-        end = cancel(-line[0] / line[1])
-        bound, data = quoted(end, arranged(end)), (" | data",) * given_data
-        name = Label("G" if {u.name, v.name} & {"F"} else "F", _mark(u))
-        below = Term(laws[u].kernel, laws[u].region.where([Condition(end - variable(u))]))
-        chance: Node = Abbreviation(Label(name.head, name.subscript, (bound,)), posed_as([below]))
-        chance = less(show(1), chance) if side > 0 else chance
-        weight = Quantity(
-            Label(naming.density_head([u, v]), _mark(v), (Leaf(v), *data)), laws[v].kernel
+        name, data = (
+            Label("G" if "F" in (u.name, v.name) else "F", _mark(u)),
+            [" | data"] * given_data,
         )
+        density = Label(naming.density_head([u, v]), _mark(v), (Leaf(v), *data))
+        sums, said = [], list[Prose]()
+        for region, (end, side) in zip(found, edges, strict=True):
+            bound, axis = quoted(end, arranged(end)), region.axes[v]
+            below = Term(laws[u].kernel, laws[u].region.where([Condition(end - variable(u))]))
+            chance: Node = Abbreviation(replace(name, arguments=(bound,)), posed_as([below]))
+            body = [
+                Quantity(density, laws[v].kernel),
+                less(show(1), chance) if side > 0 else chance,
+            ]
+            sums.append(show_over(product_of(body), v, axis))
+            place = naming.where(Term(ONE, Region({v: axis}))) if axis != whole.axes[v] else ()
+            said.append(
+                (Label("", arguments=(Leaf(u), " > " if side > 0 else " < ", bound)), *place)
+            )
         words = (
-            *("With ", Leaf(v), " fixed, the event is "),
-            Label("", arguments=(Leaf(u), " > " if side > 0 else " < ", bound)),
+            *("With ", Leaf(v), " fixed, the event is ", *clauses(said, ", and ")),
             *(". Its probability comes from ", name, ", the distribution function of "),
             *(*forms[u].description(), ". Average that over ", Leaf(v), " ~ "),
-            *(*forms[v].description(), ", which is independent of ", Leaf(u), ". The integral is "),
+            *(*forms[v].description(), ", which is independent of ", Leaf(u), ". That is "),
             "found exactly." if value.closed else "found numerically, to certified digits.",
         )
-        average = show_over(product_of([weight, chance]), v, found[0].region.axes[v])
-        return [closing(words, label, average, value=value)]
+        return [closing(words, label, sum_of(sums), value=value)]
     return None
+
+
+def _edge(region: Region, u: Symbol, whole: Region) -> tuple[Scalar, int] | None:
+    """The one bound that a region sets to u, and the side of it on which u lies."""
+    if len(region.conditions) != 1 or region.axes[u] != whole.axes[u]:
+        return None
+    line = linear(region.conditions[0].scalar, u)
+    side = line and sign_on(line[1], Region(region.axes))
+    return (cancel(-line[0] / line[1]), side) if line and side else None
 
 
 def _mark(x: Symbol) -> str:

@@ -29,7 +29,7 @@ class Convolution(MultivariateRule):
     @classmethod
     def match_using(cls, problem: JointProblem) -> Self | None:
         term, region = problem.term, problem.term.region
-        if problem.keep or len(region.axes) < 3 or term.symbols != region.variables:
+        if problem.keep or len(region.axes) < 2 or term.symbols != region.variables:
             return None
         from symbayes.integration.sympy_integrator import ConvolutionIntegral  # slow to import
 

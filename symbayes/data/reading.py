@@ -324,6 +324,9 @@ def _not_a_formula(expr: Any, what: str) -> InputTypeError:
     )
 
 
+_TYPED_DIGITS = 6  # so few that a rounded number passes for one about once in 10⁷ times
+
+
 def _exact(expr: Any, what: str, *, strict: bool) -> Expr:
     if expr.is_Poly:
         expr = expr.as_expr()
@@ -342,6 +345,8 @@ def _exact(expr: Any, what: str, *, strict: bool) -> Expr:
                 )
             if node.args:
                 over_rows = over_rows or is_over_rows(node)
+                if node.is_Mul and node.args[0].is_Float and (whole := _out_of_exponent(node)):
+                    exact[node.args[0]] = whole
                 if node.is_Function:
                     require_inherited_values(node)
                 for argument in node.args:
@@ -350,7 +355,7 @@ def _exact(expr: Any, what: str, *, strict: bool) -> Expr:
                         _require_finite(node, what)
             elif node.is_Symbol:
                 symbols.add(node)
-            elif node.is_Float:
+            elif node.is_Float and node not in exact:
                 exact[node] = _read_float(node, what, strict)
             elif isinstance(node, _NOT_REAL) or (depth == 1 and node.is_infinite):
                 raise InputError(
@@ -371,6 +376,22 @@ def _require_finite(parent: Any, what: str) -> None:
     """An infinity may bound a relation or a range, but takes no part in arithmetic."""
     if parent.is_Add or parent.is_Mul or parent.is_Pow:
         raise InputError(f"{capital(what)} holds an infinity in {shown(parent)}. Make it finite.")
+
+
+def _out_of_exponent(term: Any) -> Expr | None:
+    """exp(8/25) for the float in 1.377… exp(μ), which SymPy has made of exp(μ + 0.32)."""
+    c = float(term.args[0])
+    if (
+        not 0 < abs(c) < math.inf
+        or floats.simple(c)
+        or not any(isinstance(f, sympy.exp) for f in term.args)
+    ):
+        return None
+    typed = f"{math.log(abs(c)):.{_TYPED_DIGITS}g}"
+    close = math.isclose(math.exp(float(typed)), abs(c), rel_tol=1e-14)
+    return (
+        sympy.exp(sympy.Rational(typed)) * (1 if c > 0 else -1) if close and float(typed) else None
+    )
 
 
 def _read_float(number: Any, what: str, strict: bool) -> Expr:

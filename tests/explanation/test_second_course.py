@@ -145,3 +145,16 @@ def test_a_normal_pair_has_its_covariance_in_its_matrix():
 def test_a_hierarchy_goes_by_the_law_of_total_expectation():
     found = sb.Joint({theta: sb.Beta(2, 3), x: sb.Binomial(10, theta)}).covariance(x, theta)
     assert found == Rational(2, 5) and "E[θx] = E[10θ²] = 2" in working(found)
+
+
+def test_a_family_given_an_event_is_that_family_cut():
+    found = sb.BetaPrime(2, 9, scale=13).expectation(y, given=y > 10)
+    law = scipy.stats.betaprime(2, 9, scale=13)
+    assert float(found) == pytest.approx(law.expect(lb=10, conditional=True))
+    assert "BetaPrime(2, 9, scale 13) cut to y > 10" in working(found)
+
+
+def test_a_decimal_in_an_exponent_is_read_as_typed():
+    assert sb.Normal(0, sd=1).expectation(-exp(mu + 0.32)) == -exp(Rational(41, 50))
+    with pytest.raises(sb.SymbayesError, match="already rounded"):
+        sb.Normal(0, sd=1).expectation(50**1.5 * exp(mu))

@@ -79,6 +79,20 @@ def steps(
         "proportions. First find the probability of the condition.",
     )
     posed = show_integral([reduced(part.term) for part in total.parts], total.value)
+    family = naming.recognise(variables, joint) if len(variables) == 1 else None
+    if family and not (
+        family.cut or total.kernel.flat.symbols or naming.recognise(variables, found.normalised)
+    ):
+        chance = Step(words, (evaluation(label, posed, value=total.kernel),), detail="brief")
+        law = (
+            "Divide by it. That leaves ",
+            *family.description(),
+            " cut to ",
+            given,
+            ", and rescaled.",
+        )
+        yield from (chance, step(law, detail="brief"))
+        return
     yield from assuming([step(words, label, posed, detail="brief")], total)
     yield from working(total, label, "the constant factor")
     yield from assuming(_conclusion(found, role, label), total)

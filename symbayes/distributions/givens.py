@@ -56,7 +56,7 @@ def read_given(letters: Sequence[Symbol], event: Boolean, terms: Sequence[Term])
     variables = terms[0].region.variables
     counts, values, rest = [], [], []
     for part in sorted(sympy.And.make_args(event), key=str):
-        if not isinstance(part, sympy.Eq):
+        if not isinstance(part, sympy.Eq) or part.lhs == part.rhs:
             rest.append(part)
             continue
         key, value = sorted(part.args, key=lambda side: variables.isdisjoint(side.free_symbols))

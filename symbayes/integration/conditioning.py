@@ -176,7 +176,7 @@ def conditioned(
     shares = tuple(found[0].images.items()) if found else ()
     try:
         for key, value in given.values:
-            found = _at_key(found, key, from_sympy(value), about)
+            found = _at_key(found, key, from_sympy(value), about, given.letters)
     except DivisionError:
         raise InputError(
             f"The density has no finite value where {written_event(sympy.And(*given.equations))}. "
@@ -247,7 +247,11 @@ def _off_simplices(term: Term, given: Given, about: frozenset[Symbol]) -> _Slice
 
 
 def _at_key(
-    found: Sequence[_Slice], key: Expr, value: Scalar, about: frozenset[Symbol]
+    found: Sequence[_Slice],
+    key: Expr,
+    value: Scalar,
+    about: frozenset[Symbol],
+    letters: Sequence[Symbol],
 ) -> list[_Slice]:
     done: list[_Slice] = []
     smooth: list[tuple[_Slice, Symbol, Symbol, Scalar]] = []
@@ -265,7 +269,7 @@ def _at_key(
             smooth += ((s._replace(term=t), key, key, own) for t in _folded(s.term, key))
         else:
             for cell in cells(s.term):
-                if (inverse := inverted(w, own, cell, about)) is None:
+                if (inverse := inverted(w, own, cell, about, letters)) is None:
                     raise UnsolvedError(
                         f"{shown(key)} cannot be solved for one of its variables, which "
                         "conditioning on its value needs. Condition on a range of it instead."

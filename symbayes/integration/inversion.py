@@ -1,13 +1,14 @@
 """The change of variable from u to x = g(u), where g is made of steps that each have an inverse.
 
-A step is (a + bu)/(c + du), a power, |u|, an exponential or a logarithm. Its coefficients may hold
-other variables, which stay. The innermost step is undone first, so each maps a range onto a range.
+A step is (a + bu)/(c + du), a power, |u|, an exponential, a logarithm, or a circular function of
+a uniform angle. Its coefficients may hold other variables, which stay. The innermost step is undone
+first, so each maps a range onto a range.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import sympy
@@ -37,6 +38,12 @@ from symbayes.exact.scalars import (
 )
 
 _MOST_STEPS = 6  # undoing one function may bring in another without end, as in x + log x
+_ARCS = {
+    sympy.tan: (sympy.atan, 0, 1),
+    sympy.sin: (sympy.asin, 0, 1),
+    sympy.cos: (sympy.acos, sympy.pi / 2, -1),
+}
+"""The inverse, the middle of the principal range, and the direction there."""
 
 
 class Branch(NamedTuple):
@@ -47,13 +54,17 @@ class Branch(NamedTuple):
 
 
 def inverted(
-    x: Symbol, value: Scalar, term: Term, wanted: frozenset[Symbol] = frozenset()
+    x: Symbol,
+    value: Scalar,
+    term: Term,
+    wanted: frozenset[Symbol] = frozenset(),
+    kept: Sequence[Symbol] = (),
 ) -> tuple[Symbol, list[Branch]] | None:
     """The variable that gives way to x = value, and the term on each branch of the inverse. Those
-    that are `wanted` give way last."""
+    that are `wanted` give way last, and those that are `kept` never."""
     region = term.region
     shares = {u for simplex in region.simplices for u in simplex}
-    held = [u for u in region.axes if u in symbols_of(value) and u not in shares]
+    held = [u for u in region.axes if u in symbols_of(value) and u not in {*shares, *kept}]
     smooth = [u for u in held if isinstance(region.axes[u], Interval)]
     for u in sorted(smooth, key=lambda u: (u in wanted, _awkwardness(value, u, region))):
         if (found := _undone(x, one_logarithm(value, region), term, u, _MOST_STEPS)) is not None:
@@ -179,6 +190,8 @@ def _by_function(term: Term, v: Symbol, w: Symbol, g: Expr) -> list[Branch] | No
     new = variable(w)
     if isinstance(g, sympy.log):
         return _mapped(term, v, w, _Map(g, apply(sympy.exp, new), exponential(new), 1, 0))
+    if g.func in _ARCS:
+        return _by_arc(term, v, w, g)
     base, e = g.as_base_exp()
     if isinstance(g, sympy.Abs):
         return _by_power(term, v, w, fmpq(1))
@@ -190,6 +203,17 @@ def _by_function(term: Term, v: Symbol, w: Symbol, g: Expr) -> list[Branch] | No
     side = 1 if base > 1 else -1
     slope = as_kernel(new * rate * side) ** -1
     return _mapped(term, v, w, _Map(g, apply(sympy.log, new) / rate, slope, side, None, fmpq()))
+
+
+def _by_arc(term: Term, v: Symbol, w: Symbol, g: Expr) -> list[Branch] | None:
+    """Of a uniform angle on the principal range. Any other density would hold the arc itself."""
+    arc, centre, direction = _ARCS[g.func]
+    margins = (from_sympy(sympy.pi / 2 + side * (v - centre)) for side in (1, -1))
+    if v in term.kernel.symbols or any(sign_on(s, term.region) != 1 for s in margins):
+        return None
+    new = variable(w)
+    slope = power(1 + new**2, -1) if arc is sympy.atan else power(1 - new**2, fmpq(-1, 2))
+    return _mapped(term, v, w, _Map(g, apply(arc, new), slope, direction, None))
 
 
 def _by_power(term: Term, v: Symbol, w: Symbol, n: Scalar) -> list[Branch] | None:
@@ -257,5 +281,7 @@ def _without_exp_log(kernel: Kernel, w: Symbol) -> Kernel:
 def _end(step: _Map, v: Symbol, end: Scalar | None) -> Scalar | None:
     """The image of an end. None where it is that end of the whole range of w."""
     if end is None or (step.edge is not None and end == 0):
+        return None
+    if isinstance(step.forward, sympy.tan) and abs(to_sympy(end)) == sympy.pi / 2:
         return None
     return substitute(from_sympy(step.forward), {v: end})

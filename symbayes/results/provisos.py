@@ -253,7 +253,7 @@ def _throughout(holds: Statement, region: Region, facts: Facts) -> Statement:
 
 def _not_zero(divisor: Kernel, facts: Facts, unsigned: bool) -> Statement:
     """An integral of what is nowhere negative is above 0 if its integrand somewhere is."""
-    (base,) = divisor.powers
+    base = next(iter(divisor.powers), None)  # a scalar may have come apart into factors
     try:
         if isinstance(base, Worked) and (
             unsigned or all(_unsigned(p.term, facts) for p in base.parts)

@@ -231,3 +231,8 @@ def test_given_a_variable_that_is_a_function_with_cases():
     below = stats.truncnorm(-float("inf"), 0).mean()
     assert float(censored.expectation(z, given={y: 0})) == pytest.approx(below)
     assert censored.expectation(z, given={y: 2}) == 2
+
+
+def test_a_key_is_never_solved_for_a_letter():
+    pair = Joint({x: STANDARD, y: Normal(x, sd=1)})
+    assert pair.expectation(x, given=[y, {x + y: 1}]).value == 1 - y

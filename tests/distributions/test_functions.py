@@ -238,3 +238,12 @@ def test_no_quantile_is_carried_across_a_pole_or_a_jump(source, function):
 def test_a_function_in_letters_is_not_taken_for_a_constant(source, function, query):
     with pytest.raises(TypeError, match="Put a number in place of b"):
         getattr(source.marginal(function), query)()
+
+
+def test_circular_functions_of_a_uniform_angle():
+    angle = Uniform(-sympy.pi / 2, sympy.pi / 2)
+    lighthouse = angle.marginal(1 + 2 * sympy.tan(x))
+    assert lighthouse == Cauchy(1, 2) and lighthouse.derivation.verify()
+    height = angle.marginal(sympy.sin(x)).pdf(0.3)
+    assert float(height) == pytest.approx(stats.arcsine(-1, 2).pdf(0.3))
+    assert float(Uniform(0, 1).marginal(sympy.cos(x)).cdf(0.8)) == pytest.approx(1 - math.acos(0.8))

@@ -13,7 +13,7 @@ from symbayes.algebra.evaluation import compare
 from symbayes.algebra.kernel import Kernel, as_kernel, total
 from symbayes.algebra.terms import Term
 from symbayes.data.categorical import Labels, read_value
-from symbayes.data.columns import is_collection
+from symbayes.data.columns import is_collection, is_frame
 from symbayes.data.grids import Grid, snapped
 from symbayes.data.reading import read_formula, shown
 from symbayes.derivation.tree import Step
@@ -67,6 +67,8 @@ Binder: TypeAlias = Callable[[Sequence[Expr], frozenset[Symbol]], tuple[Beliefs,
 
 
 def decide(bind: Binder, grids: tuple[Grid, ...], stated: Any) -> Decision:
+    if is_frame(stated) and not hasattr(stated, "index"):
+        stated = _by_first_column(stated)
     if not hasattr(stated, "items") or not len(stated.keys()):
         raise InputTypeError(
             "Give a dict from each action to its loss, as in {'ship': 1000 * theta, 'scrap': 120}."
@@ -77,6 +79,17 @@ def decide(bind: Binder, grids: tuple[Grid, ...], stated: Any) -> Decision:
     formulas = {name: loss for name, loss in read.items() if not isinstance(loss, dict)}
     beliefs, own = bind([*formulas.values()], frozenset())
     return decision(beliefs, read | dict(zip(formulas, own, strict=True)))
+
+
+def _by_first_column(frame: Any) -> dict[str, dict[Any, Any]]:
+    """A frame that has no index, as polars' has none, must hold the states as text."""
+    states, *actions = (frame[name] for name in frame.columns)
+    if not all(isinstance(state, str) for state in states) or len({*states}) < len(states):
+        raise InputError(
+            "This data frame has no index, so its first column must name each state once, as "
+            "text. Give each action one of the other columns."
+        )
+    return {column.name: dict(zip(states, column, strict=True)) for column in actions}
 
 
 def decision(beliefs: Beliefs, stated: Mapping[Hashable, Expr | Row]) -> Decision:
@@ -116,6 +129,10 @@ def _read_loss(name: Hashable, loss: Any, grids: tuple[Grid, ...]) -> Expr | Row
         for key, cell in loss.items():
             parts = key if isinstance(key, tuple) else (key,)
             state = tuple(read_value(snapped(k, grids), f"a state in {what}") for k in parts)
+            if state in row:
+                raise InputError(
+                    f"The loss of {name!r} has the state {shown(key)} twice. Drop one."
+                )
             row[state] = read_formula(cell, f"{what} in the state {shown(key)}")
         return row
     if is_collection(loss):

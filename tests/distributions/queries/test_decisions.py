@@ -1,6 +1,7 @@
 import pickle
 
 import pandas
+import polars
 import pytest
 from scipy import integrate, stats
 from sympy import Max, Rational, symbols
@@ -98,3 +99,11 @@ def test_actions_stay_text(tmp_path):
 def test_refusals(dist, losses, error, words):
     with pytest.raises(error, match=words):
         dist.decide(losses)
+
+
+def test_each_state_of_a_frame_is_named_once():
+    beliefs = Discrete({"ill": 1, "well": 3})
+    table = {"state": ["well", "ill"], "treat": [1, 5]}
+    assert beliefs.decide(polars.DataFrame(table)).expected_loss("treat") == 2
+    with pytest.raises(InputError, match="twice"):
+        beliefs.decide(pandas.DataFrame({"treat": [1, 2, 3]}, index=["ill", "well", "well"]))

@@ -171,3 +171,10 @@ def test_a_long_sum_whose_tails_are_only_bounded():
     heights = stats.binom(20_000, 0.3).logpmf(range(5000, 7000))
     expected = -math.fsum(h * math.exp(h) for h in heights)
     assert float(Binomial(20_000, 0.3).entropy()) == pytest.approx(expected, rel=1e-9)
+
+
+def test_an_entropy_in_letters_that_divides_by_a_product():
+    found = Cauchy(a, b).marginal(x / (x + b)).entropy()
+    assert "b > 0" in str(found)
+    # 1/(x + 3) is Cauchy with scale 3/((−2 + 3)² + 3²), and the function is 1 − 3 times it.
+    assert float(found.subs({a: -2, b: 3})) == pytest.approx(stats.cauchy(0, 0.9).entropy())

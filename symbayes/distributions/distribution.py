@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 import sympy
 
@@ -77,7 +77,7 @@ from symbayes.integration.extremes import Extreme, ExtremeUnivariate
 from symbayes.integration.pushforward import sources
 from symbayes.integration.univariate import Univariate
 from symbayes.printing import text
-from symbayes.results.result import Result
+from symbayes.results.result import Bounds, Result
 from symbayes.results.substitution import given_with, remaining, symbols_in
 from symbayes.results.tables import Summary
 from symbayes.runtime.lazy import DeferredModule, cached_property
@@ -116,6 +116,8 @@ else:
 
 _THAT_OF = "the distribution of "
 _DATUM, _NEW_DATUM = sympy.symbols("y ytilde")
+
+_T = TypeVar("_T")
 
 
 class Distribution(Queryable):
@@ -931,8 +933,21 @@ class Function(Derived):
 
     def mode(self) -> Any:
         if self.univariate.continuous or self._monotone is None:
-            return super().mode()
+            return self._of_peak(Derived.mode)
         return self._carried(self._monotone[0].mode(), self._monotone[1], Label("mode"))
+
+    def hdi(self, mass: Any = "0.95") -> tuple[Bounds, ...]:
+        return self._of_peak(partial(Derived.hdi, mass=mass))
+
+    def _of_peak(self, query: Callable[[Function], _T]) -> _T:
+        """From its formula, or else from the integral that the formula came from."""
+        try:
+            return query(self)
+        except UnsolvedError:
+            dist = images.OnePeak(self._own[0], self._posed)
+            if self.variables != self._own or not dist.parts:
+                raise
+            return query(replaced(self, univariate=dist))
 
     def sample(self, size: Any, seed: Any = None) -> Any:
         """Draws of its variables, put into the function."""

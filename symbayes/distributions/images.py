@@ -34,12 +34,13 @@ from symbayes.exact.scalars import (
 )
 from symbayes.integration.engine import marginalise
 from symbayes.integration.events import singular_event
-from symbayes.integration.implicit import is_implicit, is_long, is_tangled
+from symbayes.integration.implicit import concave_part, is_implicit, is_long, is_tangled
 from symbayes.integration.inversion import one_logarithm
 from symbayes.integration.pushforward import pushforward, sources
 from symbayes.integration.univariate import Univariate
 from symbayes.numerics.roots import Residuals
 from symbayes.printing.letters import parts
+from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record
 
 _INNER = sympy.Dummy("u")
@@ -105,6 +106,15 @@ def _collected(x: Symbol, terms: Sequence[Term]) -> tuple[Term, ...]:
         else like[0]
         for (_, shape), like in rows
     )
+
+
+class OnePeak(Univariate):
+    """For a log-concave density whose formula cancels too much for its slope to be signed."""
+
+    @cached_property
+    def parts(self) -> tuple[Term, ...]:
+        part = concave_part(self.x, self.posed)
+        return () if part is None else (part,)
 
 
 def plainest(expr: Expr, terms: Sequence[Term]) -> Expr:

@@ -124,6 +124,16 @@ def parts_of(x: Symbol, term: Term) -> list[Term]:
     return [_implicit_part(x, cell) for cell in cells(term)]
 
 
+def concave_part(x: Symbol, terms: Sequence[Term]) -> Term | None:
+    """Its density as one integral, whatever formula it has, if that is proved to have one peak."""
+    found = [cell for term in terms for cell in cells(term)]
+    if len(found) != 1 or not is_implicit(x, found[0]):
+        return None
+    return (
+        _implicit_part(x, found[0]) if unimodality.concave_scale(*_function(x, found[0])) else None
+    )
+
+
 def is_long(x: Symbol, term: Term) -> bool:
     """Whether a closed form would multiply out high powers of several sums."""
     sums = (

@@ -247,3 +247,15 @@ def test_circular_functions_of_a_uniform_angle():
     height = angle.marginal(sympy.sin(x)).pdf(0.3)
     assert float(height) == pytest.approx(stats.arcsine(-1, 2).pdf(0.3))
     assert float(Uniform(0, 1).marginal(sympy.cos(x)).cdf(0.8)) == pytest.approx(1 - math.acos(0.8))
+
+
+def test_the_peak_of_a_log_concave_sum_whose_formula_cancels():
+    def density(s):
+        return integrate.quad(lambda u: stats.gamma.pdf(s - u, 3) * 12 * u * (1 - u) ** 2, 0, 1)[0]
+
+    total = Joint({x: Gamma(3, rate=1), y: Beta(2, 3)}).marginal(x + y)
+    mode, ((low, high),) = total.mode(), total.hdi(0.5)
+    assert density(float(mode) - 1e-3) == pytest.approx(density(float(mode) + 1e-3), rel=1e-9)
+    assert density(float(low)) == pytest.approx(density(float(high)))
+    assert integrate.quad(density, float(low), float(high))[0] == pytest.approx(0.5)
+    assert mode.derivation.verify()

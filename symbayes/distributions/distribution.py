@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import sympy
 
@@ -338,19 +338,14 @@ class Distribution(Queryable):
         """−E[log p], in nats. For a density it is the differential entropy."""
         return entropies.entropy(self._law)
 
-    reader: ClassVar[Callable[[Any], Distribution]]
-    """Reads SciPy's distributions and the like. The families, which lie above, supply it."""
-
     def kl_divergence(self, other: Any) -> Result:
         """The Kullback–Leibler divergence KL(self ‖ other) = E[log(p/q)] under this one, in nats.
         Several variables are matched by name if they have the same names, and else by place."""
         if not isinstance(other, Distribution):
-            try:
-                other = Distribution.reader(other)
-            except InputTypeError as error:
-                raise InputTypeError(
-                    f"A divergence is from another distribution. {error}"
-                ) from None
+            raise InputTypeError(
+                f"A divergence is from another distribution, and {shown(other)} is none of ours. "
+                "Give a family, or for SciPy's or a mapping of weights, Model(1, that).prior()."
+            )
         own, places = entropies.matched(self, other)
         subject = self if own == self.variables else self.bound(own)
         return entropies.divergence(subject._law, other._law_in(places))

@@ -66,7 +66,9 @@ def test_a_mode_on_the_edge_of_a_restriction_is_named():
 
 
 def test_a_divergence_from_a_scipy_distribution():
-    found = sb.Normal(0, sd=1).kl_divergence(scipy.stats.norm(1, 2))
+    with pytest.raises(sb.SymbayesError, match=r"Model\(1, that\)\.prior\(\)"):
+        sb.Normal(0, sd=1).kl_divergence(scipy.stats.norm(1, 2))
+    found = sb.Normal(0, sd=1).kl_divergence(sb.Model(1, scipy.stats.norm(1, 2)).prior())
     assert found == log(2) - Rational(1, 4)
 
 

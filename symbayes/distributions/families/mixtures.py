@@ -117,6 +117,3 @@ def read_distribution(prior: Any) -> Distribution:
     elif isinstance(prior, Real) and 0 < float(prior) < 1:
         remedy = f"Write PointMass({text}) for that value, or Bernoulli({text}) for that chance."
     raise InputTypeError(f"{text} is not a distribution. {remedy}")
-
-
-Distribution.reader = read_distribution

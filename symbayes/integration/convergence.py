@@ -11,6 +11,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TypeAlias
 
+import sympy
 from flint import fmpq
 
 from symbayes.algebra.cells import cells, factorised, independent_groups
@@ -21,7 +22,7 @@ from symbayes.algebra.terms import Term, possible, times
 from symbayes.errors import DivergenceError, LimitError, UnsolvedError
 from symbayes.exact.factoring import cancel
 from symbayes.exact.functions import record_of
-from symbayes.exact.scalars import HALF, Poly, Scalar, as_integer, symbols_of, variable
+from symbayes.exact.scalars import HALF, Poly, Scalar, as_integer, symbols_of, to_sympy, variable
 from symbayes.integration.engine import (
     ENGINE,
     Dimensions,
@@ -55,7 +56,11 @@ class UndecidedError(UnsolvedError):
 
 def expectation(quantity: Sequence[Term], weights: Sequence[Term]) -> Worked:
     """The integral of a quantity times a proper distribution, if it converges absolutely."""
-    worked = _integral(times(quantity, weights))
+    try:
+        worked = integrate(times(quantity, weights))
+    except DivergenceError:  # perhaps only where the weight is 0
+        pairs = itertools.product(quantity, possible(weights))
+        worked = integrate(_off_zeros(g, p) for g, p in pairs)
     stages = (stage for part in worked.parts for stage in part.stages)
     iterated = {x for s in stages if _is_iterated(s) for x in s.move.term.region.axes}
     if not iterated:
@@ -85,6 +90,23 @@ def expectation(quantity: Sequence[Term], weights: Sequence[Term]) -> Worked:
             continue
         return replace(worked, assumed=needs) if needs else worked
     raise UndecidedError("the integral of the absolute value could not be bounded")
+
+
+def _off_zeros(g: Term, p: Term) -> Term:
+    """Their product, with 0 log 0 = 0. No other pole is excused by a factor that vanishes."""
+    plain: dict[Base, Scalar] = {}
+    for base, e in g.kernel.powers.items():
+        if not (isinstance(base, Poly) and isinstance(e, fmpq) and e > 0):
+            if not base_symbols(base).isdisjoint(p.region.variables):
+                return g * p
+        elif to_sympy(base).is_polynomial():
+            plain[base] = e
+        elif not isinstance(base.lone_generator, sympy.log):
+            return g * p
+    if not to_sympy(g.kernel.exponent).is_polynomial():
+        return g * p
+    (inside,) = possible([Term(Kernel(fmpq(1), plain), p.region)])
+    return g * Term(p.kernel, inside.region)
 
 
 def _integral(terms: Sequence[Term], most: Dimensions = Dimensions.TWO) -> Worked:

@@ -52,6 +52,16 @@ def singular_event(terms: Sequence[Term], expr: Expr) -> Boolean | None:
     return next((fault for fault in faults if _has_weight(terms, fault)), None)
 
 
+def require_denominators(terms: Sequence[Term], expr: Expr) -> None:
+    """Refuse 0/0 in several counts. Summed one at a time, y/(x + y) would cancel to 1 at x = 0."""
+    counts = {x for term in terms for x, axis in term.region.axes.items() if axis.discrete}
+    for fault, logarithm in _singularities(expr) if len(counts) > 1 else ():
+        held = (zero.free_symbols for zero in fault.atoms(sympy.Eq))
+        shared = not logarithm and any(len(some) > 1 and some <= counts for some in held)
+        if shared and _has_weight(terms, fault):
+            raise DivergenceError(f"it divides by zero where {shown(fault)}")
+
+
 def require_settled_branches(terms: Sequence[Term], expr: Expr) -> None:
     """Refuse an expression that chooses a branch by an event with no truth value."""
     if not isinstance(expr, sympy.Piecewise):

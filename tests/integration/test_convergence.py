@@ -176,3 +176,23 @@ def test_a_sum_with_one_divergent_summand_has_no_expectation():
 def test_two_divergent_summands_may_cancel():
     priors = {x: Cauchy(0, 1), s: UNIT, y: Uniform(x - s, x + s)}
     assert expectation(y - x + 1, priors).value == 1
+
+
+@pytest.mark.parametrize(
+    "quantity",
+    [sympy.log(x), 1 + 1 / x, x / sympy.log(1 + x), y * sympy.log(x), y / (x + y)],
+    ids=str,
+)
+def test_a_value_with_probability_is_not_dropped_where_a_quantity_has_none(quantity):
+    count = Discrete({0: 1, 1: 1, 2: 2})
+    with pytest.raises(DivergenceError):
+        Model(1, {x: count, y: count}).prior().expectation(quantity)
+
+
+def test_what_is_excused_at_zero():
+    count = Discrete({0: 1, 1: 1, 2: 2})
+    pair = Model(1, {x: count, y: count}).prior()
+    assert pair.expectation(x * sympy.log(x)).value == sympy.log(2)
+    assert pair.expectation(y / (x + y), given=x + y > 0) == Rational(1, 2)
+    guarded = sympy.Piecewise((y / (x + y), x + y > 0), (0, True))
+    assert pair.expectation(guarded) == Rational(15, 32)

@@ -29,7 +29,7 @@ from symbayes.explanation.naming import names
 from symbayes.explanation.queries.continuation import Continuation, InLetters
 from symbayes.integration.convergence import UndecidedError, expectation
 from symbayes.integration.engine import Dimensions, Worked, integrate
-from symbayes.integration.events import require_settled_branches, within
+from symbayes.integration.events import require_denominators, require_settled_branches, within
 from symbayes.integration.extremes import Contest, LinearInExtremes
 from symbayes.integration.pushforward import sources
 from symbayes.integration.univariate import Univariate
@@ -315,6 +315,7 @@ class Question:
         require_settled_branches(self.terms, expr)
         weights = possible(self.terms)
         with _existence(f"expectation of {shown(expr)}", "Ask for the probability of an event"):
+            require_denominators(weights, expr)
             worked = expectation(terms, weights)
         found = self._expected(quoted_expression(expr), terms, worked)
         if len(self.variables) > 1:

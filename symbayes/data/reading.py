@@ -402,7 +402,9 @@ def _read_float(number: Any, what: str, strict: bool) -> Expr:
         raise InputError(
             f"{capital(what)} holds the float {shown(number)}, which looks already rounded, so an "
             "answer would only look exact. Write its numbers with Rational, as in "
-            'Rational("0.95") * theta, and use SymPy\'s pi, exp and sqrt.'
+            'Rational("0.95") * theta, and use SymPy\'s pi, exp and sqrt. A power such as 50**1.5 '
+            'is 50 ** Rational("1.5"), and an observation censored at t is the factor '
+            "1 - family.cdf(t).value."
         )
     return to_sympy(value)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import sympy
 
 from symbayes.algebra.rows import Statistic
-from symbayes.derivation.formulas import product_of, show_expression
+from symbayes.derivation.formulas import product_of, show_expression, sum_of
 from symbayes.derivation.shortest_forms import abbreviated, arranged, length
 from symbayes.derivation.tree import (
     Call,
@@ -23,11 +23,46 @@ from symbayes.exact.scalars import Expr, from_sympy, to_sympy
 
 _WORTHWHILE = 0.85  # of its length, below which a regrouped sum is worth the change of form
 _MOST_NODES = 600  # of a formula; a longer one is not read, however it is arranged
+_MOST_SPLIT = 60  # operations in a formula that is split by its logarithms
 _OPAQUE = (sympy.Integral, sympy.Sum, sympy.Piecewise, sympy.UnevaluatedExpr)
 
 
 def show_answer(expr: Expr) -> Node:
     """With its sums regrouped, and a power such as (b + n)^(−a − k) below the line."""
+    node = _as_one_product(expr)
+    apart = _by_logarithms(expr)
+    return apart if apart and length(apart) < length(node) else node
+
+
+def _by_logarithms(expr: Expr) -> Node | None:
+    """A formula that is linear in logarithms, as a divergence is, with a term for each."""
+    logs = sorted(expr.atoms(sympy.log), key=sympy.default_sort_key)
+    if not logs or not expr.free_symbols or expr.has(*_OPAQUE):
+        return None
+    letters = {log: sympy.Dummy() for log in logs}
+    line = expr.xreplace(letters)
+    if not line.is_rational_function() or sympy.count_ops(line) > _MOST_SPLIT:
+        return None
+    arguments: dict[Expr, Expr] = {}  # by coefficient, so that log a − log b is log(a/b)
+    for log, x in letters.items():
+        if (c := sympy.factor(line.diff(x))).has(*letters.values()):
+            return None
+        c, side = (-c, -1) if -c in arguments else (c, 1)
+        arguments[c] = arguments.get(c, 1) * log.args[0] ** side
+    terms = []
+    for c, inner in arguments.items():
+        c, inner = (-c, 1 / inner) if c.could_extract_minus_sign() else (c, inner)
+        if inner.as_numer_denom()[0] == 1:
+            c, inner = -c, 1 / inner
+        terms.append(show_expression(c * sympy.log(inner, evaluate=False)))
+    rest = sympy.cancel(line.xreplace(dict.fromkeys(letters.values(), sympy.S.Zero)))
+    if rest != 0:
+        node = min(show_expression(sympy.expand(rest)), arranged(from_sympy(rest)), key=length)
+        terms += node.terms if isinstance(node, Sum) else [node]
+    return sum_of(sorted(terms, key=lambda term: isinstance(term, Negative)))
+
+
+def _as_one_product(expr: Expr) -> Node:
     shorter = {show_expression(part): node for part, node in _regrouped(expr)}
     factors = sympy.Mul.make_args(expr)
     falling = [f for f in factors if f.is_Pow and _is_negative(f.exp) and not f.exp.is_number]

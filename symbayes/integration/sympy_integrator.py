@@ -102,12 +102,11 @@ class Finding:
 
 
 NONE_KNOWN = Finding("No closed form is known for this integral.")
-NONE_FOUND = Finding("No closed form was found for this integral: SymPy's integrator has none.")
-TOO_LARGE = Finding("No closed form was sought: this integral is too large for SymPy.")
-TOO_SLOW = Finding("No closed form was found for this integral: SymPy ran out of time.")
+NONE_FOUND = Finding("No closed form was found for this integral.")
+TOO_LARGE = Finding("No closed form was sought: this integral is too large.")
+TOO_SLOW = Finding("No closed form was found for this integral in the time allowed.")
 NO_PROCESS = Finding(
-    "No closed form was sought: SymPy's integrator needs a second process, and none could be "
-    "started."
+    "No closed form was sought: the search needs a second process, and none could be started."
 )
 FAILED = Finding("No closed form was found for this integral: the search for one failed.")
 REJECTED = Finding("No closed form was found for this integral that its digits could confirm.")

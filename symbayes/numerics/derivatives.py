@@ -15,6 +15,7 @@ from symbayes.algebra.kernel import (
     product,
     total,
 )
+from symbayes.algebra.rising_factorials import without_gammas
 from symbayes.errors import UnsolvedError
 from symbayes.exact.factoring import as_fraction
 from symbayes.exact.polynomials import derivative
@@ -29,6 +30,7 @@ from symbayes.exact.scalars import (
 )
 
 _LONG_DENOMINATOR = 8  # polynomials
+_LONGEST_RISE = 200  # of a rising factorial, whose factors each add a fraction to a slope
 _MOST_SLOPE_FACTORS = 12  # of a kernel whose slope is put over one denominator
 
 
@@ -92,6 +94,14 @@ def plain_log_slope(kernel: Kernel, x: Symbol) -> Scalar | None:
     varying = kernel.flat.split(frozenset({x}))[0]
     many = len(varying.powers) > _MOST_SLOPE_FACTORS and not _has_long_fraction(varying.exponent)
     if many or any(isinstance(b, Factor) for b in varying.powers):
+        return None
+    return add(term.exact for term in log_slope_terms(varying, x))
+
+
+def elementary_log_slope(kernel: Kernel, x: Symbol) -> Scalar | None:
+    """The same however long it is, and also where gamma functions cancel to linear factors."""
+    varying = without_gammas(kernel.flat.split(frozenset({x}))[0], _LONGEST_RISE)
+    if varying is None or any(isinstance(b, Factor) for b in varying.powers):
         return None
     return add(term.exact for term in log_slope_terms(varying, x))
 

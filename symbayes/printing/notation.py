@@ -215,7 +215,10 @@ class Notation:
             head = self.over_rows(_REDUCTIONS[of.reduction], "")
         else:
             head = glued(self.head(of.reduction), self.mark(" "))
-        body = self.at_least(Rank.PRODUCT, self.write(show_answer(of.body)))
+        node = show_answer(of.body)
+        if isinstance(node, tree.Power) and isinstance(node.base, tree.Call):
+            node = tree.Power(tree.Group(node.base), node.exponent)  # not the square of the sum
+        body = self.at_least(Rank.PRODUCT, self.write(node))
         return glued(head, body).that(
             Rank.PRODUCT, letters=True, closed=False, worded=of.reduction not in _REDUCTIONS
         )

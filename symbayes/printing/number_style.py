@@ -41,6 +41,7 @@ Numbers: TypeAlias = Literal["auto", "exact", "decimal"]
 P = TypeVar("P", bound=Part)
 
 _SHORT_DENOMINATOR = 1000
+_MOST_LOGARITHMS = 4
 _LAST_LINE_FIGURES = 32  # of an exact value that still ends a derivation
 
 
@@ -88,11 +89,14 @@ class NumberStyle:
         return self._rounded([cast(P, writer.part(part)) for part in parts])
 
     def answer(self, chain: Equation) -> Equation:
-        """A result on its own, which keeps its exact value unless only decimals are wanted."""
+        """A result on its own, which keeps a readable exact value unless decimals are wanted."""
         *sides, end = chain.sides
         if self.numbers == "decimal":
             sides = [s for s in sides if not isinstance(end, Decimal) or isinstance(s, Label)]
             return self.written([replaced(chain, sides=(*sides, end))])[0]
+        if self.numbers == "auto" and isinstance(end, Decimal) and any(map(_is_unreadable, sides)):
+            sides = [s for s in sides if not _is_unreadable(s)]
+            chain = replaced(chain, sides=(*sides, end))
         if self.digits is None or not isinstance(end, Decimal):
             return chain
         end = Decimals(self.digits, asked=True).of(end)
@@ -373,6 +377,17 @@ def _is_product(word: str | Node) -> bool:
 def _is_opaque(exact: Node) -> bool:
     """Whether an exact value tells so little of its size that its decimal is the answer."""
     return any(isinstance(n, Number) and max(abs(n.value.p), n.value.q) >= 100 for n in walk(exact))
+
+
+def _is_unreadable(exact: Node) -> bool:
+    """Whether a closed form holds a number that is cut short, or a logarithm for each datum."""
+    if isinstance(exact, Label | Number):
+        return False
+    parts = list(walk(exact))
+    logarithms = sum(isinstance(n, tree.Call) and n.name == "log" for n in parts)
+    return logarithms > _MOST_LOGARITHMS or any(
+        isinstance(n, Number) and unwieldy(n.value) for n in parts
+    )
 
 
 def _is_inexact(node: Node) -> bool:

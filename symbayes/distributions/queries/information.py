@@ -23,6 +23,7 @@ from symbayes.distributions.requirements import Requirement, premises
 from symbayes.errors import DivergenceError, InputError, InputTypeError, UnsolvedError
 from symbayes.exact.polynomials import substitute
 from symbayes.exact.scalars import Expr, Scalar, Symbol, add, symbols_of, variable
+from symbayes.explanation import naming
 from symbayes.explanation.catalogue import Catalogued
 from symbayes.explanation.letters.legend import Legend
 from symbayes.explanation.queries import information as explained
@@ -163,7 +164,9 @@ class Fisher:
 
     @property
     def as_stated(self) -> Observation:
-        words = (" from ", *self.stated) if isinstance(self.family, Catalogued) else ()
+        words = (" from ", *self.stated)
+        if not isinstance(self.family, Catalogued):  # its formula, in the letter of the observation
+            words = (" from ", *naming.formula(self._data, self.family.terms_for(self._data)))
         if self.draws != 1:
             words = (", the category of a single draw of ", *self.stated)
         return Observation(words, self.direct, self.parameters, {}, self.draws)

@@ -6,13 +6,13 @@ from functools import partial
 from flint import fmpq
 
 from symbayes.algebra.cuts import slices
-from symbayes.algebra.kernel import as_kernel
-from symbayes.algebra.regions import HALF_LINE, Condition, Points
+from symbayes.algebra.kernel import as_kernel, exponential
+from symbayes.algebra.regions import HALF_LINE, Condition, Interval, Points
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.sorting import sorted_values
 from symbayes.algebra.terms import Term
 from symbayes.distributions.queries.answers import answer, as_certified, spoken
-from symbayes.errors import InputError
+from symbayes.errors import InputError, UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.categories import label_of
 from symbayes.exact.factoring import cancel, factor
@@ -23,8 +23,8 @@ from symbayes.explanation.in_numbers import mode_steps
 from symbayes.explanation.in_numbers.mode_steps import DENSITY, LIKELIHOOD, Objective
 from symbayes.integration import atoms
 from symbayes.integration.univariate import Univariate
-from symbayes.numerics.curves import centre
-from symbayes.numerics.derivatives import plain_log_slope
+from symbayes.numerics.curves import centre, smooth_pieces
+from symbayes.numerics.derivatives import elementary_log_slope, plain_log_slope, rational_log_slope
 from symbayes.numerics.extrema import (
     Knot,
     MonotoneInterval,
@@ -35,6 +35,7 @@ from symbayes.numerics.extrema import (
 from symbayes.numerics.range_map import RangeMap
 from symbayes.numerics.ranking import RANKING_BITS, are_equal
 from symbayes.numerics.roots import Residuals, nearby
+from symbayes.numerics.sign_changes import positive_on
 from symbayes.results.result import Result
 
 _MOST_TIES = 6  # that a message names
@@ -78,7 +79,11 @@ def maximum(dist: Univariate, objective: Objective) -> Result:
         return Result(
             value, objective.label, partial(mode_steps.most_probable, dist, objective, best[0])
         )
-    intervals = monotone_intervals(dist.pieces, dist.x, _TAIL_SHARE)
+    try:
+        intervals = monotone_intervals(dist.pieces, dist.x, _TAIL_SHARE)
+    except UnsolvedError:
+        if not (intervals := _by_sign_of_slope(dist)):
+            raise
     if not intervals:
         raise InputError(
             f"The {objective.name} is zero for every {dist.x}, so it has no maximum. Check that "
@@ -92,6 +97,25 @@ def maximum(dist: Univariate, objective: Objective) -> Result:
     return Result(
         value, objective.label, partial(mode_steps.peak, objective, intervals, top, value)
     )
+
+
+def _by_sign_of_slope(dist: Univariate) -> list[MonotoneInterval]:
+    """For a curve that levels off, as the profile of a negative binomial's size does. Its slope
+    tends to 0, which no ball can settle; but the slope's own turns may be isolated exactly."""
+    (curve, domain), *others = smooth_pieces(dist.pieces, dist.x)
+    if others or dist.discrete or curve.marginal or curve.kernels[1:]:
+        return []
+    slope = elementary_log_slope(curve.kernel, dist.x)
+    if not slope or rational_log_slope(exponential(slope), dist.x) is None:
+        return []
+    rising = positive_on(slope, dist.x, Interval(domain.lower, domain.upper))
+    if len(rising) != 1 or rising[0].lower != domain.lower:
+        return []
+    first, last = Knot(curve, domain.lower, -1), Knot(curve, domain.upper, 1)
+    if rising[0].upper == domain.upper:
+        return [MonotoneInterval(first, last, 1)]
+    top = Knot(curve, rising[0].upper)
+    return [MonotoneInterval(first, top, 1), MonotoneInterval(top, last, -1)]
 
 
 def _most_probable(dist: Univariate, objective: Objective) -> list[Scalar]:

@@ -324,11 +324,14 @@ def prior_step(
     """Every prior, by name and by formula."""
     parts, chains, tied = [], [], False
     for prior in priors:
-        above = naming.names([y for y in variables if y != prior.x and y in prior.term.symbols])
+        own = prior.stated.variables
+        above = naming.names([y for y in variables if y not in own and y in prior.term.symbols])
         subject, place = naming.conditional(prior.x, above), naming.where(prior.term)
         held = frozenset(prior.term.symbols).intersection(variables)
         kernel = shape(prior.term.kernel, held)
-        if prior.named is None and (prior.stated.named or prior.stated.components):
+        if own[1:]:
+            parts.append(_jointly(prior, above))
+        elif prior.named is None and (prior.stated.named or prior.stated.components):
             parts.append((subject, *naming.distributed(prior.stated.description)))
         elif prior.named is None:
             kind = "a flat" if kernel == ONE else "the following"
@@ -350,7 +353,7 @@ def prior_step(
         where = (*known, *throughout(prior.term.region))
         label = Label(
             naming.density_head(variables),
-            arguments=(Leaf(prior.x), *((" | ", *above) if above else ())),
+            arguments=(*naming.names(own), *((" | ", *above) if above else ())),
         )
         chain = proportional(label, [show_arranged(kernel)], ordered(held), where)
         chains.append(replace(chain, posed=show_arranged(prior.term.kernel)))
@@ -359,6 +362,15 @@ def prior_step(
         parts = [(*listed(Leaf(prior.x) for prior in priors), " have improper flat priors")]
     words = (*clauses(parts), *[", independently"] * (len(priors) > 1 and not tied))
     return Step(("Before the data, ", *words, "."), tuple(chains), detail="brief")
+
+
+def _jointly(prior: LetteredPrior, above: Prose) -> Prose:
+    """What is said of a prior of several parameters."""
+    subject = (*listed(map(Leaf, prior.stated.variables)), *((" given ", *above) if above else ()))
+    if prior.stated.named:
+        return (*subject, " are jointly ", *prior.stated.description)
+    kind, place = "" if prior.stated.proper else "improper ", naming.where(prior.term)
+    return (*subject, f" have the {kind}joint prior below", *((",", *place) if place else ()))
 
 
 def data_table(frame: Frame | None) -> Iterator[Step]:

@@ -9,14 +9,14 @@ from dataclasses import replace
 import sympy
 from flint import fmpq
 
-from symbayes.algebra.kernel import Kernel
+from symbayes.algebra.kernel import Kernel, as_kernel
 from symbayes.algebra.regions import Condition
 from symbayes.algebra.rows import Squared, Statistic
 from symbayes.algebra.terms import Term
 from symbayes.derivation.arithmetic import put_in
-from symbayes.derivation.display import quoted, show
+from symbayes.derivation.display import decimal, quoted, show
 from symbayes.derivation.shortest_forms import abbreviated, arranged, length
-from symbayes.derivation.tree import Equation, Label, Leaf, Node, Product, Prose, equation
+from symbayes.derivation.tree import Equation, Label, Leaf, Node, Product, Prose, Quantity, equation
 from symbayes.exact import balls
 from symbayes.exact.factoring import cancel
 from symbayes.exact.polynomials import substitute
@@ -25,6 +25,7 @@ from symbayes.integration.rules.wording import listed
 from symbayes.printing.letters import parts
 
 _LABELS = ("L", "m", "p", "q")  # of the likelihood, the evidence and densities
+_MOST_TERMS = 3  # of a constant that is put in as it stands
 _TYPED_PLACES = 10**9  # of a number that was surely typed as a decimal, if it ends so soon
 
 
@@ -152,7 +153,7 @@ class Legend:
 
     def with_numbers(self, node: Node) -> Node:
         """A node with numbers in the places of its letters, and nothing worked out."""
-        return put_in(node, {x: show(v) for x, v in self.values.items()})
+        return put_in(node, {x: _as_figure(v) for x, v in self.values.items()})
 
     def in_letters(self, chain: Equation) -> Equation:
         """A chain that is true by the definitions of its letters, whatever the numbers."""
@@ -203,6 +204,13 @@ class Legend:
         """a = 2, b = 1 and n = 5."""
         pairs = ((Leaf(x), " = ", quoted(self.values[x])) for x in letters)
         return listed(Label("", arguments=pair) for pair in pairs)
+
+
+def _as_figure(value: Scalar) -> Node:
+    """A statistic with a term for each datum, such as Σ(log yᵢ)², is put in as its digits."""
+    if isinstance(value, Poly) and not value.free_symbols and len(value.terms) > _MOST_TERMS:
+        return Quantity(decimal(as_kernel(value)), as_kernel(value))
+    return show(value)
 
 
 def _with_columns(x: Symbol) -> tuple[Symbol, ...]:

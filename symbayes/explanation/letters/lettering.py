@@ -351,6 +351,14 @@ def lettered_prior(
     return LetteredPrior(part, named, term, tuple(legend.values)[before:], tag)
 
 
+def joint_prior(part: StatedPart, tag: str) -> LetteredPrior:
+    """A density of several parameters, which keeps its numbers."""
+    term, *others = part.terms
+    if others or term.region.simplices or any(a.discrete for a in term.region.axes.values()):
+        raise UnsolvedError("The prior has no one formula.")
+    return LetteredPrior(part, None, term, (), tag)
+
+
 def _has_one_term(named: Named, x: Symbol) -> bool:
     try:
         return bool(one_term(named, x))

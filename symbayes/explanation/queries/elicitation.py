@@ -161,7 +161,8 @@ def quantile_steps(
 
 
 def _typed(x: Scalar) -> Node:
-    return chance(x) if isinstance(x, fmpq) else quoted(x)
+    ending = isinstance(x, fmpq) and x.q > 1 and is_decimal(x / 5)
+    return quoted(x, decimal(as_kernel(x), 15) if ending else None)
 
 
 def _on_scale(family: str, x: Scalar) -> Node:

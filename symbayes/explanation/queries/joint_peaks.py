@@ -36,6 +36,7 @@ from symbayes.derivation.tree import (
     step,
 )
 from symbayes.errors import SymbayesError
+from symbayes.exact import balls
 from symbayes.exact.factoring import cancel
 from symbayes.exact.scalars import NO_SYMBOLS, Scalar, Symbol, add, symbols_of
 from symbayes.explanation.in_numbers.mode_steps import DENSITY, Objective
@@ -167,8 +168,8 @@ def _in_letters(
             found.append(new)
             term = new.left
         values = profiles.solution(found, {})
-        if term.region.axes or any(
-            cancel(d.legend.value(values[x]) - v) for x, v in peak.values.items()
+        if term.region.axes or not all(
+            _is_same(d.legend.value(values[x]), v) for x, v in peak.values.items()
         ):
             return None
         formulas = {x: arranged(values[x]) for x in answers}
@@ -179,6 +180,13 @@ def _in_letters(
         last = Step(("So the highest point is at",), tuple(chains), detail="brief")
         return [*d.opening, *_stages(objective, found), last]
     return None
+
+
+def _is_same(a: Scalar, b: Scalar) -> bool:
+    """Roots of one number may be written differently, as √(s/9) and √s/3 are."""
+    if not cancel(a - b):
+        return True
+    return not symbols_of(a * b) and not cancel(a * a - b * b) and balls.sign(a * b) > 0
 
 
 def _in_numbers(
@@ -222,7 +230,11 @@ def _in_numbers(
             )
             if part.stages and (shape := _shape(part.stages[-1].left)):
                 yield step(("That leaves a multiple of ", shape, ", in ", Leaf(x), " alone."))
-            yield from _relabelled(part.last.explanation(), objective.label, label(objective, x))
+            elif part.stages:
+                yield step(("Put that in, which leaves a function of ", Leaf(x), " alone."))
+            search = _relabelled(part.last.explanation(), objective.label, label(objective, x))
+            # A slope that is too long to show leaves a step of words alone.
+            yield from (s for s in search if s.equations or s.table or not part.stages)
             if len(part.values) == 1:
                 return
         if any(symbols_of(s.best) & part.values.keys() for s in part.stages):

@@ -12,33 +12,42 @@ from flint import fmpq
 
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.regions import Condition
-from symbayes.derivation.arithmetic import put_in
+from symbayes.derivation.arithmetic import put_in, scalar_of
 from symbayes.derivation.claims import answering, as_derivative, closing, evaluation
 from symbayes.derivation.compact import both_forms, filled
 from symbayes.derivation.display import quoted, quoted_expression
 from symbayes.derivation.formulas import clauses, number, show_expression, sum_of
+from symbayes.derivation.parts import letters_of, walk
+from symbayes.derivation.shortest_forms import arranged, length
 from symbayes.derivation.tree import (
     IT,
+    Call,
     Claimed,
     Equation,
     Explanation,
     Fraction,
     Label,
     Leaf,
+    Negative,
     Node,
+    Number,
+    Power,
     Product,
     Prose,
     Quantity,
     Step,
     Sum,
     Table,
+    equation,
     step,
 )
+from symbayes.exact.factoring import cancel
 from symbayes.exact.scalars import Expr, Scalar, Symbol, variable
-from symbayes.explanation.letters.formulas import figure
+from symbayes.explanation.letters.formulas import ending, figure
 from symbayes.printing import text
 
 ESTIMATE = Label("Bayes estimate")
+_ARITHMETIC = (Leaf, Number, Sum, Product, Fraction, Negative, Power)
 
 
 class Worked(Protocol):
@@ -90,6 +99,11 @@ class _Ledger:
         used = [s for s in whole if any(s in steps for steps in self.own.values())]
         self.opening = used if self.own else whole
         self.seen = list(self.opening)
+
+    def last(self, result: Worked) -> Equation | None:
+        """The chain that ends in a result's value."""
+        chains = (e for s in reversed(self.own[id(result)]) for e in reversed(s.equations))
+        return next((e for e in chains if e.sides[0] == result.label), None)
 
     def steps(self, result: Worked) -> list[Step]:
         tables = [_as_printed(s) for s in self.seen if s.table]
@@ -259,13 +273,35 @@ def by_moments(
     if best in risk.moments:
         yield closing("So", ESTIMATE, risk.moments[best][1].label or formula, value=value)
         return
+    reason = f"Put {'those' if len(risk.moments) > 1 else 'that'} into the formula for the minimum."
+    if chain := _in_letters(formula, {m: ledger.last(r) for m, (_, r) in risk.moments.items()}):
+        lettered = replace(equation(*chain.sides, *ending(value)), value=value, where=chain.where)
+        yield Step((reason,), (lettered,), detail="brief")
+        return
     numbers = {m: figure(result.kernel) for m, (_, result) in risk.moments.items()}
-    yield closing(
-        "Put that into the formula for the minimum.",
-        ESTIMATE,
-        put_in(formula, numbers),
-        value=value,
-    )
+    yield closing(reason, ESTIMATE, put_in(formula, numbers), value=value)
+
+
+def _in_letters(formula: Node, moments: Mapping[Symbol, Equation | None]) -> Equation | None:
+    """The estimate in the letters in which its moments were found, and then with their numbers."""
+    forms, numbers = {}, dict[Symbol, Node]()
+    for m, chain in moments.items():
+        if chain is None:
+            return None
+        own = dict(chain.where)
+        plain = (
+            s for s in chain.sides if all(isinstance(n, (Call, *_ARITHMETIC)) for n in walk(s))
+        )
+        form = next((s for s in plain if own.keys() & letters_of((s,))), None)
+        if form is None or any(numbers.setdefault(x, v) != v for x, v in own.items()):
+            return None
+        forms[m] = form
+    if not forms:
+        return None
+    whole = put_in(formula, forms)
+    if all(isinstance(n, _ARITHMETIC) for n in walk(whole)):
+        whole = min(whole, arranged(cancel(scalar_of(whole))), key=length)
+    return Equation((ESTIMATE, whole, put_in(whole, numbers)), where=tuple(numbers.items()))
 
 
 def by_search(origin: Explanation, aim: Aim, risk: Risk | Worked, value: Kernel) -> Iterator[Step]:

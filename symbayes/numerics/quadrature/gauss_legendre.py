@@ -30,7 +30,7 @@ from symbayes.numerics.quadrature.boxes import ComplexBox
 from symbayes.numerics.quadrature.interpolants import LogInterpolant, size_for
 from symbayes.numerics.quadrature.nodes import BOX_COST, TAIL_COST, HalfRangeIntegrand, ProductNode
 from symbayes.numerics.quadrature.points import Column, GridEvaluator
-from symbayes.numerics.quadrature.tail_bounds import Span, tail_bound
+from symbayes.numerics.quadrature.tail_bounds import Span, tail_bound, uncorrelated
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.progress import bounded, progress, spend
 
@@ -128,6 +128,13 @@ class Cell:
         return self.tail_bound()
 
     def tail_bound(self, beside: ProductNode = nodes.EMPTY_PRODUCT) -> arb:
+        """An upper bound for ∫ |f| times what is beside it, or NaN."""
+        if (bound := self._tail_bound(beside)).is_finite():
+            return bound
+        apart = uncorrelated(self.integrand.f)
+        return tail_bound(nodes.times((apart, beside)), self.spans) if apart else bound
+
+    def _tail_bound(self, beside: ProductNode) -> arb:
         """On a strip, the factors that vary only across it are bounded apart, more closely."""
         if self.halves:
             axis = int(self.spans[0][1] is None)

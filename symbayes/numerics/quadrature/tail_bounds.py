@@ -45,6 +45,7 @@ from symbayes.numerics.quadrature.nodes import (
     collected,
     plain,
     scaled,
+    times,
 )
 from symbayes.numerics.quadrature.posynomials import is_posynomial
 
@@ -89,9 +90,13 @@ def _rays(spans: Sequence[Span]) -> list[Ray]:
 
 def tail_bound(p: ProductNode, spans: Sequence[Span], rays: Sequence[Ray] = ()) -> arb:
     """An upper bound for ∫ |p| over a cell whose unbounded spans start at whole numbers, or NaN."""
-    if not rays and len(rays := _rays(spans)) == 2 and (flat := _linearised(p)):
-        bound = tail_bound(flat, spans, rays)
-        return bound if bound.is_finite() else tail_bound(p, spans, rays)
+    if not rays and (rays := _rays(spans)):
+        flat = _linearised(p) if len(rays) == 2 else None
+        if flat and (bound := tail_bound(flat, spans, rays)).is_finite():
+            return bound
+        if (bound := tail_bound(p, spans, rays)).is_finite() or len(spans) < 2:
+            return bound
+        return tail_bound(flat, spans, rays) if (flat := _by_tangents(p)) else bound
     tail = _TailArithmetic(spans, rays)
     plane = tail.ceiling(tail.size(p).high)
     if plane is not None and all(slope < 0 for slope in tail.slopes(plane.gradient)):
@@ -136,6 +141,66 @@ def _linearised(p: ProductNode) -> ProductNode | None:
         for (c, weight, u), share in zip(hinges, shares, strict=True)
     )
     return p._replace(exponent=collected([*rest, *(q for terms in majorants for q in terms)]))
+
+
+def uncorrelated(p: ProductNode) -> ProductNode | None:
+    """A majorant without the cross term of a correlated normal density.
+
+    cxy ≤ r(ax² + by²), where r = c/(2√(ab)) is the correlation.
+    """
+    terms = {q.rates: q for q in p.exponent if q.is_monomial}
+    form = [terms.get(rates) for rates in ((-2, 0), (-1, -1), (0, -2))]
+    first, cross, second = form
+    if not (first and cross and second and first.coefficient < 0 and second.coefficient < 0):
+        return None
+    r = arb(cross.coefficient) / (2 * arb(first.coefficient * second.coefficient).sqrt())
+    if not 0 < r < 1:
+        return None
+    rest = (q for q in p.exponent if not any(q is term for term in form))
+    return p._replace(exponent=(*scaled((first, second), 1 - r), *rest))
+
+
+def _by_tangents(p: ProductNode) -> ProductNode | None:
+    """A majorant without the terms −c·eᵘ of the exponent, nor a product of the axes that they hold.
+
+    For every λ > 0, eᵘ ≥ λ(1 − log λ + u). The λ is that which cancels the product, as it does
+    k·log s in a Weibull likelihood.
+    """
+    falling = [q for q in p.exponent if q.exponent and not q.powers and q.rates == NO_RATES]
+    if not falling or not all(isinstance(q.coefficient, int | fmpq) for q in falling):
+        return None
+    rest = _multiplied_out(tuple(q for q in p.exponent if not any(q is f for f in falling)))
+    lines = _multiplied_out(tuple(r for q in falling for r in scaled(q.exponent, q.coefficient)))
+    shares = (
+        -fmpq(q.coefficient) / r.coefficient
+        for r in lines
+        for q in rest
+        if r.powers and q[1:] == r[1:]
+        if isinstance(q.coefficient, int | fmpq) and isinstance(r.coefficient, int | fmpq)
+    )
+    share = next(shares, 0)
+    if share <= 0 or any(q.coefficient > 0 for q in falling):
+        return None
+    height = sum(q.coefficient for q in falling) * share * (1 - arb(share).log())
+    return p._replace(exponent=_multiplied_out((ProductNode(height), *rest, *scaled(lines, share))))
+
+
+def _multiplied_out(terms: Terms) -> Terms:
+    """With each sum that is a factor opened, and like terms added."""
+    found: list[ProductNode] = []
+    waiting = list(terms)
+    while waiting:
+        q = waiting.pop()
+        for i, (base, e) in enumerate(q.powers):
+            if isinstance(base, SumNode) and e == 1:
+                others = q._replace(powers=q.powers[:i] + q.powers[i + 1 :])
+                waiting += (times((others, r)) for r in base.terms)
+                break
+        else:
+            like = next((i for i, r in enumerate(found) if r[1:] == q[1:]), None)
+            before = 0 if like is None else found.pop(like).coefficient
+            found.append(q._replace(coefficient=q.coefficient + before))
+    return tuple(q for q in found if not arb(q.coefficient).is_zero())
 
 
 def _hinge(q: ProductNode, terms: Terms) -> tuple[Number, Number, Terms] | None:

@@ -83,7 +83,7 @@ class Update:
 
     @property
     def variables(self) -> tuple[Symbol, ...]:
-        return tuple(prior.x for prior in self.priors)
+        return tuple(x for prior in self.priors for x in prior.stated.variables)
 
     @property
     def free(self) -> frozenset[Symbol]:
@@ -122,6 +122,7 @@ class Update:
         """Only the observations and priors that are tied to x."""
         tied, terms = {x}, [b.term for b in self.blocks] + [p.term for p in self.priors]
         held = [term.symbols & self.free for term in terms]
+        held += (frozenset(p.stated.variables) for p in self.priors)
         for _ in self.variables:
             tied = tied.union(*(symbols for symbols in held if symbols & tied))
         if tied == self.free or self.event is not None or self.rest is not None:
@@ -140,7 +141,7 @@ class Update:
         for f in self.factors or ():
             if f.x == x and f.term.symbols.isdisjoint(self.free - {x}):
                 return Marginal(self.legend, joint_shape([f]), f)
-        if len(self.priors) == 1 or any(block.rest != ONE for block in self.blocks):
+        if len(self.variables) == 1 or any(block.rest != ONE for block in self.blocks):
             return Marginal(self.legend, whole, None)
         try:
             term, *others = marginalise([whole], frozenset({x}))[0]
@@ -155,7 +156,7 @@ class Update:
 
 
 def _tags(priors: Iterable[LetteredPrior]) -> Mapping[Symbol, str]:
-    return {prior.x: prior.tag for prior in priors}
+    return {x: prior.tag for prior in priors for x in prior.stated.variables}
 
 
 def _size_letter(blocks: Sequence[LetteredRows]) -> str:

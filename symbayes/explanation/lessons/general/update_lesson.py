@@ -12,6 +12,7 @@ from symbayes.algebra.evaluation import short_value
 from symbayes.derivation.display import show, show_arranged
 from symbayes.derivation.shortest_forms import length
 from symbayes.derivation.tree import Equation, Label, Leaf, Step, step
+from symbayes.errors import UnsolvedError
 from symbayes.exact.scalars import Symbol, digits_of, symbols_of
 from symbayes.explanation import naming
 from symbayes.explanation.in_numbers import model_steps
@@ -22,6 +23,7 @@ from symbayes.explanation.lessons.general.update import Marginal, Update
 from symbayes.explanation.lessons.statement_steps import likelihood_step, prior_step
 from symbayes.explanation.letters.lettered import Lettered, agreement
 from symbayes.explanation.letters.lettering import (
+    joint_prior,
     lettered_expression,
     lettered_prior,
     prior_stems,
@@ -51,9 +53,13 @@ class UpdateLesson(StatedLesson):
             else [""] * len(parts)
         )
         priors = [
-            lettered_prior(part, free, self.legend, tag + suffix)
+            joint_prior(part, tag + suffix)
+            if part.variables[1:]
+            else lettered_prior(part, free, self.legend, tag + suffix)
             for part, tag in zip(parts, own, strict=True)
         ]
+        if any(part.variables[1:] for part in parts) and structure.evidence.kernel.closed:
+            raise UnsolvedError("The integrals under this joint prior are worked in numbers.")
         for x, value in self.fixed.items():
             self.legend.set(x, value)
         self._marginals: dict[Symbol, Marginal] = {}
@@ -77,6 +83,11 @@ class UpdateLesson(StatedLesson):
     def _prior_steps(self) -> list[Step]:
         update = self.update
         steps = [prior_step(update.priors, update.variables, update.known)] if update.priors else []
+        if len(update.variables) == 1 and self.structure.improper and self.structure.provenance():
+            place = naming.where(update.priors[0].term)  # its formula has just been derived
+            said = ("Taken", *place, ", this" if place else " as it is, this")
+            reason = (*said, " has an infinite integral, so the prior is improper.")
+            steps = [replace(steps[0], reason=reason, equations=(), claims=steps[0].equations)]
         if self.fixed:
             words = ("This model fixes ", *self.legend.listing(list(self.fixed)), ".")
             steps.append(step(words, detail="brief"))
@@ -119,7 +130,7 @@ class UpdateLesson(StatedLesson):
             return None
         if x is None and self.fixed:
             return None
-        if x is None and len(update.priors) > 1:
+        if x is None and len(update.variables) > 1:
             return Lettered(update.variables, update.posterior, self.legend)
         x = x or update.variables[0]
         found = self._marginal(x)
@@ -135,7 +146,7 @@ class UpdateLesson(StatedLesson):
             return None
         update = self.update if x is None else self.update.about(x)
         working = self._named if update.factors else self._unnamed
-        return chain(self._opening(update), working(update, x if update.priors[1:] else None))
+        return chain(self._opening(update), working(update, x if update.variables[1:] else None))
 
     def _opening(self, update: Update) -> Iterator[Step]:
         if update is self.update:
@@ -195,8 +206,8 @@ class UpdateLesson(StatedLesson):
                 f"divided by its {total}, so each probability or moment is a ratio of two {total}s."
             )
             verdict, values = Step((words,), detail="brief", claims=(held,)), list(numbers)
-            if values and not values[-1].equations and not values[-1].table:
-                yield from (*values[:-1], _joined(verdict, values[-1]))
+            if len(values) == 1 and not values[0].equations and not values[0].table:
+                yield _joined(verdict, values[0])
             else:
                 yield from (verdict, *values)
         else:

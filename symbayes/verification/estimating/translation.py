@@ -59,7 +59,7 @@ from symbayes.verification.fold import TreeFold
 _COUNTING = ("binomial", "factorial")
 _ROOT_DIGITS_BITS = 100  # of the rational that stands in for a root: far finer than any estimate
 _CANCELLING_TERMS = 12  # a polynomial of more may cancel past a float's digits
-_FEW_GAMMAS = 4  # so few are read as they stand, and an identity between them is tested
+_FEW_GAMMAS = 2  # so few are read as they stand, and an identity between them is tested
 _LONGEST_RISE = 100  # of a rising factorial that is read as its factors
 _MOST_CHECKPOINTS = 6  # with symbols, each is read by recursion
 _DESCRIBED_LENGTH = 200  # characters of a side in a message

@@ -109,7 +109,7 @@ def test_running_out_of_time_leaves_no_process(monkeypatch):
     before = children(os.getpid())
     result = area(exp(cos(theta)) * sin(theta**2))
     assert result.value.has(sympy.Integral)
-    assert "ran out of time" in str(result)
+    assert "in the time allowed" in str(result)
     assert children(os.getpid()) == before
 
 
@@ -146,7 +146,7 @@ def test_the_child_dies_with_its_parent():
 def test_the_integrals_of_one_result_share_one_time_limit(monkeypatch):
     monkeypatch.setattr(limits, "SEEKING_SECONDS", -1)
     result = Model(sin(theta), Histogram([0, 1, 2], [1, 3])).marginal_likelihood()
-    assert result.value.has(sympy.Integral) and "ran out of time" in str(result)
+    assert result.value.has(sympy.Integral) and "in the time allowed" in str(result)
     assert float(result) == pytest.approx((1 + 2 * math.cos(1) - 3 * math.cos(2)) / 4)
 
 

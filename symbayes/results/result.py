@@ -177,6 +177,8 @@ class Result(Passage):
     @property
     def _number(self) -> Kernel:
         if self.symbolic:
+            if not self.conditions and self.value.is_number:  # its letters cancel
+                return as_kernel(from_sympy(self.value))
             names = ", ".join(sorted(map(str, self.kernel.flat.symbols)))
             raise InputTypeError(
                 f"This result is a formula in {names}, so it has no digits. Read it in .value, or "

@@ -12,10 +12,11 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 import sympy
 
 from symbayes import limits
-from symbayes.algebra.evaluation import short_fraction, sign
+from symbayes.algebra.cells import cells
+from symbayes.algebra.evaluation import AccuracyError, short_fraction, sign
 from symbayes.algebra.kernel import ONE, Kernel, value_power
 from symbayes.algebra.masses import as_mass, has_masses
-from symbayes.algebra.regions import Integers, Region, bounds
+from symbayes.algebra.regions import Integers, Points, Region, bounds
 from symbayes.algebra.signs import essential
 from symbayes.algebra.statistics import in_power_sums
 from symbayes.algebra.terms import Term, possible, times
@@ -31,7 +32,7 @@ from symbayes.data.reading import (
 from symbayes.data.samples import Tally, read_sample
 from symbayes.data.symbolic_samples import Sample
 from symbayes.derivation.display import quoted_expression
-from symbayes.derivation.tree import Explanation, Label, Leaf, Prose, Step, Table, step
+from symbayes.derivation.tree import Explanation, Label, Prose, Step, Table
 from symbayes.distributions.equality import fingerprint, same_form, same_terms
 from symbayes.distributions.label_uses import require_in_expression
 from symbayes.distributions.lettered_samples import entries_given, likelihood_of_sample
@@ -222,7 +223,10 @@ class Distribution(Queryable):
         {x + y: 0}; variables that stay as letters; or a list of those."""
         subject, expr = self._quantity(symbol)
         if given is not None:
-            return subject._conditional(given, expr)._of_given(expr)
+            subject, known = subject._given_as(given, expr)
+            if not expr.is_Symbol and givens.tied_count(known, subject.terms, expr.free_symbols):
+                expr = expr.xreplace({key: value for key, value in known.values if key.is_Symbol})
+            return subject._given_that(known, expr)._of_given(expr)
         if expr in subject.variables:
             return subject._margin(expr)
         taken = expr.free_symbols | {*subject.variables, *subject.parameters, *subject.reserved}
@@ -251,7 +255,34 @@ class Distribution(Queryable):
             return self
         about = NO_SYMBOLS.union(*(e.free_symbols for e in asked)).intersection(self.variables)
         source = self._as_stated() if known.singular else self
-        return source._from(conditioning.conditioned(self.variables, source.terms, known, about))
+        found = source._from(conditioning.conditioned(self.variables, source.terms, known, about))
+        return self._tied_count(found, known, about) or found
+
+    def _tied_count(
+        self, found: Distribution, known: conditioning.Given, about: frozenset[Symbol]
+    ) -> Distribution | None:
+        """One of two counts given an equation, if that leaves a family or a short table."""
+        if self.dimension != 2 or not (tied := givens.tied_count(known, self.terms, about)):
+            return None
+        x, u, image = tied
+        if u in about:
+            return None
+        found_cells = [c for t in conditioning.at_value(self.terms[0], u, image) for c in cells(t)]
+        if len(found_cells) != 1 or found_cells[0].region.conditions:
+            return None
+        own = found._margin(x)
+        if not (own.form or distribution_steps.shifted_count([x], own.terms)):
+            (cell,) = found_cells
+            shape = Term(cell.kernel.split(frozenset({x}))[0], Region(cell.region.axes))
+            points = Univariate(x, (shape,)).points()
+            if shape.symbols != {x} or not points or len(points.values) > naming.MOST_TABULATED:
+                return None
+            terms = (shape * integrate([shape]).kernel ** -1,)
+            own = replaced(
+                Derived((x,), terms, None, self.role, own.requirements), givens=own.givens
+            )
+        stated = self.origin, found.givens[-1], self.terms[0], (u, image), x, own.terms, self.role
+        return replaced(own, _origin=partial(conditioning_steps.count_steps, *stated))
 
     def _of_given(self, expr: Expr) -> Distribution:
         if expr.free_symbols.isdisjoint(self.variables):
@@ -275,6 +306,8 @@ class Distribution(Queryable):
         needs = self.requirements + givens.requirements_of(found)
         labels = {i: self.labelled[x] for i, x in enumerate(found.variables) if x in self.labelled}
         made = Derived(found.variables, found.normalised, origin, self.role, needs)
+        if self.dimension == 1 and not found.given.singular:
+            made = Cut(source, found, made)
         return replaced(
             made,
             givens=(*self.givens, conditioning_steps.condition(found)),
@@ -291,6 +324,11 @@ class Distribution(Queryable):
             subject, known = subject._given_as(given, asked)
             if known.singular:
                 return subject._given_that(known, asked), event, None
+            about = frozenset(asked.free_symbols)
+            if subject.dimension == 2 and givens.tied_count(known, subject.terms, about):
+                with suppress(SymbayesError):
+                    if (own := subject._given_that(known, asked)).dimension == 1:
+                        return own, event, None
             if isinstance(given, list | tuple) and self.dimension > 1:
                 return subject, event, sympy.And(*known.parts)
         return self, event, given
@@ -310,7 +348,24 @@ class Distribution(Queryable):
         if given is None:
             return super().expectation(expression)
         expr = self._in_own_letters(read_formula(snapped(expression, self.grids), "the expression"))
-        return self._conditional(given, expr).expectation(expr)
+        subject, known = self._given_as(given, expr)
+        found = subject._given_that(known, expr).expectation(expr)
+        return subject._by_combination(found, expr, known)
+
+    def _by_combination(self, found: Result, expr: Expr, known: conditioning.Given) -> Result:
+        """An expectation given an event, worked in the one sum that both are about, if any."""
+        single = givens.one_combination(expr, known, self.variables)
+        if single is None:
+            return found
+        narrower = partial(self._of_combination, *single)
+        return replaced(found, explanation=Narrowed(**vars(_as_a_whole(found)), narrower=narrower))
+
+    def _of_combination(self, sum_: Expr, t: Symbol, *asked: Expr) -> Continuation | None:
+        own = self.marginal(sum_)
+        if not own.form:
+            return None
+        expr, event = (part.xreplace({t: own.variables[0]}) for part in asked)
+        return _as_a_whole(own.expectation(expr, event))
 
     def covariance(self, a: Any, b: Any) -> Result:
         """E[ab] − E[a] E[b], for variables, their names or any functions of them."""
@@ -591,6 +646,10 @@ class Derived(Distribution):
         updated = self.role == "posterior" and self.variables == self._own
         return self._prior_terms if updated else super()._before
 
+    def _remarks(self) -> list[Step]:
+        lesson = self._lesson
+        return [*super()._remarks(), *(lesson.remarks() if lesson and not self.margin else ())]
+
     def _as_stated(self) -> Distribution:
         whole = self.role == "posterior" and self.variables == self._own
         return self._stated() if self._stated and whole else self
@@ -662,6 +721,44 @@ class Derived(Distribution):
                 givens=(),
             )
         return clone
+
+
+class Cut(Derived):
+    """One variable given an event. A family given a range is worked in the family's letters."""
+
+    def __init__(self, whole: Distribution, found: conditioning.Conditioned, made: Derived) -> None:
+        super().__init__(made.variables, made.terms, made._origin, made.role, made.requirements)
+        self._whole, self._found = whole, found
+
+    @property
+    def _source(self) -> Distribution:
+        return self._whole.avoiding(self.reserved)
+
+    @property
+    def lettered(self) -> Lettered | None:
+        from symbayes.explanation.queries.density import is_short_polynomial
+
+        found = [cell.region for term in self._terms for cell in cells(term)]
+        if self._origin is None or self.variables != self._own or len(found) != 1:
+            return None
+        cut = found[0].axes[self._own[0]]
+        if found[0].conditions or isinstance(cut, Points) or (self.form and not self.form.cut):
+            return None
+        whole = self._source.lettered
+        if not (whole and whole.named) or any(map(is_short_polynomial, self._whole.terms)):
+            return None
+        return families.truncated(whole, cut.lower, cut.upper)
+
+    def origin(self) -> Iterator[Step]:
+        named = self._origin and self.form and self.form.cut and self._whole.form
+        if not (named or self.lettered):
+            return super().origin()
+        return conditioning_steps.cut_steps(self._source.origin, self._found)
+
+
+def _as_a_whole(result: Result) -> Continuation:
+    """Its steps under its final label, with none set apart as those of its distribution."""
+    return Continuation(result.kernel, result.label, tuple, type(None), None, result.explanation)
 
 
 def _in_power_sums(terms: tuple[Term, ...]) -> tuple[Term, ...]:
@@ -844,9 +941,12 @@ class Function(Derived):
         """With no formula of its own, it hands the event on to its variables."""
         if self._about_source((event, given)):
             return self._whole.probability(event, given)
-        if not self._is_implicit:
+        if not self.anonymous and not self._is_implicit:
             return super().probability(event, given)
         subject, events = self._events(event, given)
+        if not (self._is_implicit or self._is_unnamed_image):
+            own = (each.xreplace({subject.variables[0]: self._own[0]}) for each in events)
+            return super().probability(*own)
         names = {subject.variables[0]: images.plainest(self._expr, self._joint)}
         return self._source.probability(*(each.xreplace(names) for each in events))
 
@@ -863,6 +963,11 @@ class Function(Derived):
         if self._about_source(losses):
             return self._whole._with_losses(losses, estimate)
         return super()._with_losses(losses, estimate)
+
+    @property
+    def _is_unnamed_image(self) -> bool:
+        """Whether it is a monotone function of a family, and no family itself."""
+        return self._source.dimension == 1 and bool(self._monotone and self._source.form)
 
     @property
     def _is_implicit(self) -> bool:
@@ -938,9 +1043,15 @@ class Function(Derived):
         """From its formula, or else from the integral that the formula came from."""
         try:
             return query(self)
-        except UnsolvedError:
+        except UnsolvedError as error:
             dist = images.OnePeak(self._own[0], self._posed)
             if self.variables != self._own or not dist.parts:
+                if isinstance(error, AccuracyError) and self._is_implicit:
+                    raise UnsolvedError(
+                        f"The density of {shown(self._expr)} has no formula, and its peak could "
+                        "not be certified. It may be infinite, as that of a product of two normal "
+                        "variables is at 0. Use .median() and .interval()."
+                    ) from None
                 raise
             return query(replaced(self, univariate=dist))
 
@@ -987,7 +1098,7 @@ class Function(Derived):
             steps = functions.in_numbers(self._expr, self._joint, moved, own, self.role)
         yield from distribution_steps.held_to_joint(steps, self._posed, own.terms, x)
         if self.variables != self._own:
-            yield step(("The question calls ", Leaf(x), " ", Leaf(self.variables[0]), "."))
+            yield functions.renaming(x, self.variables[0])
 
     def subject(self) -> Prose:
         if not self.anonymous:
@@ -1077,7 +1188,7 @@ class BestOrWorst(Function):
         name = functions.definition(self._own[0], self._expr)
         yield from extreme_steps.density_steps(self._extreme, name, self._question.given_data)
         if self.variables != self._own:
-            yield step(("The question calls ", Leaf(*self._own), " ", Leaf(*self.variables), "."))
+            yield functions.renaming(self._own[0], self.variables[0])
 
     def description(self) -> Prose:
         if self.form or self.univariate.is_one_kernel:

@@ -10,12 +10,13 @@ from sympy.logic.boolalg import Boolean
 
 from symbayes.algebra.evaluation import sign
 from symbayes.algebra.expressions import BRANCHING
-from symbayes.algebra.regions import Condition, Points, whole_number
+from symbayes.algebra.regions import Condition, Integers, Points, whole_number
 from symbayes.algebra.terms import Term
 from symbayes.data.reading import require_distinct_names, shown
 from symbayes.distributions.requirements import Requirement
 from symbayes.errors import DivergenceError, InputError
-from symbayes.exact.scalars import Expr, Symbol, from_sympy, symbols_of, to_sympy, variable
+from symbayes.exact.polynomials import linear
+from symbayes.exact.scalars import Expr, Scalar, Symbol, from_sympy, symbols_of, to_sympy, variable
 from symbayes.integration.conditioning import Conditioned, Given
 from symbayes.integration.engine import integrate
 from symbayes.integration.events import within
@@ -114,6 +115,51 @@ def _ambiguous(left: Expr, right: Expr) -> InputError:
         f"given={{{shown(left - right)}: 0}} for the difference, or "
         f"given={{{shown(left / right)}: 1}} for the ratio."
     )
+
+
+def tied_count(
+    known: Given, terms: Sequence[Term], about: frozenset[Symbol]
+) -> tuple[Symbol, Symbol, Scalar] | None:
+    """Of two counts under one equation: the one that is asked about, and the other with its value
+    in terms of that, as y = 10 − x."""
+    axes = terms[0].region.axes
+    counts = len(axes) == 2 and all(isinstance(axis, Integers) for axis in axes.values())
+    if known.singular or not counts or len(terms) > 1 or len(known.parts) != 1:
+        return None
+    if not isinstance(equation := known.parts[0], sympy.Eq):
+        return None
+    gap = from_sympy(equation.lhs - equation.rhs)
+    for x, u in ([*axes], [*axes][::-1]):
+        line = linear(gap, u)
+        if line and line[1] in (1, -1) and x in about and not (u in about and x in symbols_of(gap)):
+            return x, u, -line[0] / line[1]
+    return None
+
+
+def one_combination(
+    expr: Expr, known: Given, variables: Sequence[Symbol]
+) -> tuple[Expr, Symbol, Expr, Expr] | None:
+    """A sum of multiples of several variables, if a quantity and an inequality depend on it alone;
+    a symbol for it; and those two in that symbol."""
+    event = known.event
+    if known.singular or known.values or not event.is_Relational or event.rel_op in ("==", "!="):
+        return None
+    gap = event.lhs - event.rhs
+    held = [x for x in variables if x in gap.free_symbols]
+    if len(held) < 2 or not all(gap.diff(x).is_Rational for x in held):
+        return None
+    whole = expr.as_independent(*held, as_Add=True)[1]
+    sum_ = whole if (whole / gap.as_independent(*held)[1]).cancel().is_Rational else gap
+    sum_, t = sum_.as_independent(*held)[1], sympy.Dummy("t")
+    if not (slope := sum_.diff(held[0])).is_Rational or slope == 0:
+        return None
+    solved = {held[0]: sympy.expand(held[0] + (t - sum_) / slope)}
+    quantity, edge = (sympy.expand(part.xreplace(solved)) for part in (expr, gap))
+    if not (quantity.free_symbols | edge.free_symbols).isdisjoint(variables):
+        return None
+    rate, rest = edge.diff(t), edge.subs(t, 0)
+    order = event.func if rate > 0 else event.reversed.func
+    return sum_, t, quantity, order(t, -rest / rate)
 
 
 def requirements_of(found: Conditioned) -> tuple[Requirement, ...]:

@@ -212,11 +212,15 @@ class Queryable(Passage):
         new = symbols and symbols.difference(self.variables, self.parameters)
         return replaced(self, "derivation", reserved=self.reserved | new) if new else self
 
+    def _remarks(self) -> list[Step]:
+        """What ends its own derivation, and would be idle before a query."""
+        table = self._bayes_table()
+        return [*table.remarks()] if table else []
+
     @cached_property
     def derivation(self) -> Derivation:
         """How the distribution itself arises."""
-        table = self._bayes_table()
-        steps = [*self.origin(), *(table.remarks() if table else ())]
+        steps = [*self.origin(), *self._remarks()]
         return Derivation(givens.carried(steps, self.givens) if self.givens else steps)
 
     @cached_property

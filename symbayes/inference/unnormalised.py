@@ -46,6 +46,7 @@ class Unnormalised(Derived):
         self.labels, self.grids, self.averaged = prior.labels, prior.grids, prior.averaged
 
     def _statement(self) -> Iterator[Step]:
+        from symbayes.explanation.lessons.general.plain_rows import rows_steps
         from symbayes.explanation.lessons.general.stated_lesson import StatedLesson
 
         if self._structure and (lesson := StatedLesson.plan(self._structure(integrate(())))):
@@ -53,6 +54,7 @@ class Unnormalised(Derived):
             yield from lesson.prior_steps()
             yield from lesson.values_steps()
         else:
+            yield from rows_steps(self._structure(integrate(())).rows) if self._structure else ()
             opening = "Before the data, " if self.role else "Here "
             yield step((opening, *self._prior.description(), "."), detail="brief")
         if self._structure:

@@ -4,15 +4,20 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
+from flint import fmpq
+
 from symbayes.algebra.cells import cells
-from symbayes.algebra.regions import Points
+from symbayes.algebra.regions import Integers, Points
 from symbayes.algebra.terms import Term
 from symbayes.derivation.claims import citing
+from symbayes.derivation.display import quoted
+from symbayes.derivation.formulas import less
 from symbayes.derivation.integral_display import show_integral, throughout
 from symbayes.derivation.tree import (
     Equation,
     Explanation,
     Label,
+    Leaf,
     Node,
     Prose,
     Quantity,
@@ -20,13 +25,14 @@ from symbayes.derivation.tree import (
     Table,
     step,
 )
-from symbayes.exact.scalars import Scalar, Symbol
+from symbayes.exact.scalars import Scalar, Symbol, variable
 from symbayes.explanation.in_numbers.integral_steps import (
     marginal_claims,
     move_claims,
     move_steps,
     working,
 )
+from symbayes.explanation.in_numbers.iterated import by_iteration
 from symbayes.explanation.naming import (
     MOST_DESCRIBED_PIECES,
     MOST_TABULATED,
@@ -118,6 +124,12 @@ def conclusion(
     if form is None and len(variables) > 1 and (table := joint_table(variables, terms)):
         yield Step(so(("in this table.",)), table=table, detail="brief")
         return
+    if form is None and (moved := shifted_count(variables, terms)):
+        yield _naming(
+            step((*so(("a standard one, shifted:",)), " ", *moved[0], "."), detail="brief"),
+            [moved[1]],
+        )
+        return
     if form is None:
         found = [cell for term in terms for cell in cells(term)]
         plain = len(found) == 1 and found[0].region.variables == set(variables)
@@ -128,6 +140,23 @@ def conclusion(
     yield from form.solution.recognition() if form.solution and not divisor else ()
     last = density_step(so(form.description()), variables, terms, role, form.usual(variables))
     yield _naming(last, [form])
+
+
+def shifted_count(variables: Sequence[Symbol], terms: Sequence[Term]) -> tuple[Prose, Form] | None:
+    """n − 4 ~ Poisson(λ), for a count whose excess over its least value follows a family."""
+    found = [cell for term in terms for cell in cells(term)]
+    if len(found) != 1 or len(variables) != 1 or found[0].region.variables != {*variables}:
+        return None
+    (x,), (cell,) = variables, found
+    axis = cell.region.axes[x]
+    if not isinstance(axis, Integers) or not axis.lower or cell.region.conditions:
+        return None
+    span = Integers(fmpq(), None if axis.upper is None else axis.upper - axis.lower)
+    moved = Term(cell.kernel.subs({x: variable(x) + axis.lower}), cell.region.along(x, span))
+    form = recognise(variables, [moved])
+    if form is None or form.cut:
+        return None
+    return (less(Leaf(x), quoted(axis.lower)), " ~ ", *form.description()), form
 
 
 def _naming(s: Step, forms: Iterable[Form | None]) -> Step:
@@ -215,8 +244,12 @@ def normalising_steps(
 ) -> Iterator[Step]:
     label = Label("total")
     posed = show_integral([part.term for part in total.parts], total.value)
-    yield step("To make the formula a density, find its total.", label, posed)
-    yield from working(total, label)
+    reason = "To make the formula a density, find its total."
+    if short := by_iteration((reason,), total, label):
+        yield short
+    else:
+        yield step(reason, label, posed)
+        yield from working(total, label)
     yield density_step(("Divide by the total",), variables, terms, role)
 
 

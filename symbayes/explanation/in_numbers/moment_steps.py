@@ -29,6 +29,7 @@ from symbayes.derivation.tree import (
 )
 from symbayes.exact.scalars import variable
 from symbayes.explanation.in_numbers.integral_steps import assuming, divided, working
+from symbayes.explanation.in_numbers.iterated import by_iteration
 from symbayes.explanation.letters.formulas import ending, figure
 from symbayes.integration.engine import Worked
 
@@ -58,6 +59,9 @@ def integral_steps(worked: Worked, label: Label, what: str) -> Iterator[Step]:
         "expectation": f"An expectation is the {verb} of the quantity times the distribution.",
         "density": "Put the value in, and integrate out the other parameters.",
     }[what]
+    if short := by_iteration((reason,), worked, label):
+        yield short
+        return
     yield from assuming(
         [step(reason, label, show_integral(terms, worked.value), detail="brief")], worked
     )

@@ -43,6 +43,10 @@ class Lesson:
         """The whole derivation of the joint posterior, or of the marginal of x."""
         raise NotImplementedError
 
+    def remarks(self) -> list[Step]:
+        """What follows the joint posterior where no query does."""
+        return []
+
     def posterior(self, x: Symbol | None = None) -> Lettered | None:
         """What those steps end on."""
         return None

@@ -7,12 +7,14 @@ from dataclasses import replace
 from typing import cast
 
 import sympy
+from flint import fmpq
 
+from symbayes.algebra.cells import cells
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel
 from symbayes.algebra.regions import Points
 from symbayes.algebra.terms import Term
 from symbayes.derivation.arithmetic import put_in
-from symbayes.derivation.claims import evaluation
+from symbayes.derivation.claims import closing, evaluation
 from symbayes.derivation.compact import reduced
 from symbayes.derivation.display import quoted, show, show_arranged
 from symbayes.derivation.formulas import between, clauses, less, show_expression
@@ -39,11 +41,14 @@ from symbayes.exact.scalars import Scalar, Symbol, symbols_of, variable
 from symbayes.explanation import naming
 from symbayes.explanation.in_numbers import distribution_steps
 from symbayes.explanation.in_numbers.integral_steps import assuming, working
+from symbayes.explanation.in_numbers.iterated import by_iteration, is_at_sight
 from symbayes.explanation.letters.lettering import shape
 from symbayes.explanation.queries.givens import carried, node_of
 from symbayes.explanation.queries.predictive import variance_of
+from symbayes.explanation.tabulating import mass_step
 from symbayes.integration.conditioning import Conditioned
 from symbayes.integration.rules.wording import listed
+from symbayes.integration.univariate import Univariate
 
 _OF = " distribution of "
 _MOST_FACTORS = 4  # that are written one by one
@@ -75,8 +80,9 @@ def steps(
         return
     label = Label("P", arguments=(given, *[" | data"] * role.startswith("posterior")))
     words = (
-        *("Given ", given, ", only the values that agree with it are left, and they keep their "),
-        "proportions. First find the probability of the condition.",
+        # Wrapped, so that the condition enters no label before its own probability is found.
+        *("Given ", Label("", arguments=(given,)), ", only the values that agree with it are "),
+        "left, and they keep their proportions. First find the probability of the condition.",
     )
     posed = show_integral([reduced(part.term) for part in total.parts], total.value)
     family = naming.recognise(variables, joint) if len(variables) == 1 else None
@@ -93,9 +99,66 @@ def steps(
         )
         yield from (chance, step(law, detail="brief"))
         return
-    yield from assuming([step(words, label, posed, detail="brief")], total)
-    yield from working(total, label, "the constant factor")
+    if short := by_iteration(words, total, label):
+        yield short
+    else:
+        yield from assuming([step(words, label, posed, detail="brief")], total)
+        yield from working(total, label, "the constant factor")
     yield from assuming(_conclusion(found, role, label), total)
+
+
+def cut_steps(origin: Explanation, found: Conditioned) -> Iterator[Step]:
+    """For a family given a range, whose queries go on in the family's letters."""
+    yield from origin()
+    words = (
+        *("Given ", condition(found), ", the distribution is cut to that range. There it keeps "),
+        "its shape, and is divided by the probability of the range, so that it totals 1 again.",
+    )
+    yield step(words, detail="brief")
+
+
+def count_steps(
+    origin: Explanation,
+    given: Label,
+    joint: Term,
+    solved: tuple[Symbol, Scalar],
+    x: Symbol,
+    terms: Sequence[Term],
+    role: str,
+) -> Iterator[Step]:
+    """For one of two counts, where the condition fixes the other: no total is needed."""
+    yield from origin()
+    (u, image), (cell,) = solved, [cell for term in terms for cell in cells(term)]
+    data = [" | data"] * role.startswith("posterior")
+    fixed = Label("", arguments=(Leaf(u), " = ", quoted(image, arranged(image))))
+    forced: Prose = (", it must be that ", fixed, ". So") if symbols_of(image) else (",",)
+    words: Prose = (
+        *("Given ", given, *forced, " the probability of each value of ", Leaf(x)),
+        *(" is proportional to the joint one there,", *naming.where(cell), "."),
+    )
+    varying = reduced(joint).kernel.split(joint.region.variables)[0]
+    moving = not symbols_of(varying.exponent).isdisjoint(joint.region.variables)
+    varying = Kernel(fmpq(1), varying.powers, varying.exponent if moving else fmpq())
+    label = Label("p", arguments=(Leaf(x), *data))
+    chain = Equation(
+        (label, put_in(show(varying), {u: arranged(image)})),
+        (x,),
+        posed=Quantity(label, cell.kernel),
+        assuming=throughout(cell.region),
+    )
+    yield from carried([Step(words, (chain,), detail="brief")], [given])
+    if form := naming.recognise([x], terms):
+        yield from form.solution.recognition() if form.solution else ()
+        law: Prose = (Leaf(x), " ~ ", *form.description())
+    else:
+        shifted = distribution_steps.shifted_count([x], terms)
+        if shifted is None:
+            words = ("Work that out at each value, and divide by the total.",)
+            yield from filter(None, [mass_step(words, Univariate(x, tuple(terms)))])
+            return
+        law, form = shifted
+    known: Prose = (given, *[" and the data"] * bool(data))
+    yield Step(("So, given ", *known, ", ", *law, "."), detail="brief", claims=tuple(form.claims()))
 
 
 def _regression(
@@ -236,6 +299,10 @@ def _normalising(found: Conditioned, role: str) -> Iterator[Step]:
         return
     label = Label("c")
     posed = show_integral([reduced(part.term) for part in total.parts], total.value)
-    yield step("To make that a distribution, find its total.", label, posed)
-    yield from working(total, label)
+    reason = "To make that a distribution, find its total."
+    if is_at_sight(total):
+        yield from assuming([closing(reason, label, posed, value=total.kernel)], total)
+    else:
+        yield step(reason, label, posed)
+        yield from working(total, label)
     yield from _conclusion(found, role, label)

@@ -14,7 +14,7 @@ from flint import fmpq
 from symbayes.algebra.cells import cells
 from symbayes.algebra.cuts import in_order, slices
 from symbayes.algebra.evaluation import short_value
-from symbayes.algebra.kernel import ONE, Kernel, as_kernel, total
+from symbayes.algebra.kernel import ONE, Kernel, as_kernel, exponential, total
 from symbayes.algebra.regions import Axis, Points, Region
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
@@ -55,6 +55,7 @@ from symbayes.exact.scalars import (
     digits_of,
     from_sympy,
     symbols_of,
+    to_sympy,
     unused_symbols,
     variable,
 )
@@ -70,6 +71,7 @@ from symbayes.integration.univariate import Univariate
 from symbayes.printing.letters import GREEK, parts
 
 _MOST_COLUMNS = 8
+_MOST_SPREAD = 4  # terms of a density that is multiplied out
 _LONGEST_ARGUMENT = 12  # digits
 _LONGEST_FORMULA = 80  # symbols in a density that is still worth writing out
 
@@ -81,6 +83,10 @@ def definition(x: Symbol, expr: Expr) -> Prose:
 def after(origin: Explanation, x: Symbol, expr: Expr) -> Iterator[Step]:
     yield from origin()
     yield step(("Put ", *definition(x, expr), "."), detail="brief")
+
+
+def renaming(own: Symbol, new: Symbol) -> Step:
+    return step(("From here on, write ", Leaf(new), " for ", Leaf(own), ", as the question does."))
 
 
 def _density_at(u: Symbol, at: Node, given_data: bool) -> Label:
@@ -326,7 +332,8 @@ def _integrating(change: _Change, independent: bool) -> Step:
             words += (" For independent variables this is a convolution.",)
     else:
         each = "each solution" if change.images[1:] else "the solution"
-        words = ("The density of ", x, " is that of ", Leaf(change.u), f" at {each}")
+        noun = "probability" if change.discrete else "density"
+        words = (f"The {noun} of ", x, " is that of ", Leaf(change.u), f" at {each}")
         words += (", times the Jacobian" * (not change.discrete), ".")
     rule = Label("", arguments=(label, " = ", change.body(independent)))
     known = tuple(c.expression() for c in change.branches[0].term.region.facts())
@@ -348,6 +355,13 @@ def _pieces(
         own = [kernel for other, kernel in parts if other == axis]
         whole = own and all(other in ranges for other, _ in parts) and len(parts) == len(dist.parts)
         formula = naming.show_density(Term(total(own), Region({x: axis}))) if whole else None
+        if (
+            formula is not None
+            and length(formula) <= _LONGEST_FORMULA
+            and _has_exponentials_twice(own)
+        ):
+            spread = sympy.powsimp(to_sympy(total(own).exact).expand())
+            formula = show_expression(spread) if len(spread.args) <= _MOST_SPREAD else formula
         if usual := form and form.usual([x]):
             formula = show(usual[0].kernel)
         if formula is not None and length(formula) <= _LONGEST_FORMULA:
@@ -366,6 +380,14 @@ def _pieces(
     if unsolved and any(term.region.axes for terms in ranges.values() for term in terms):
         kind = "a sum" if dist.discrete else "an integral"
         yield step(f"That is left as {kind}, for want of a short formula.")
+
+
+def _has_exponentials_twice(kernels: Sequence[Kernel]) -> bool:
+    """Whether one multiplies a bracket of others, as in exp(−s)(1 − exp(−2s))."""
+    whole = total(kernels).flat
+    return bool(whole.exponent) and to_sympy((whole / exponential(whole.exponent)).exact).has(
+        sympy.exp
+    )
 
 
 def _by_range(x: Symbol, moved: Sequence[Term]) -> dict[Axis, list[Term]] | None:

@@ -269,7 +269,7 @@ def integral_step(update: GroupUpdate) -> Step:
 
 
 def conditional_steps(update: GroupUpdate) -> Iterator[Step]:
-    """The posterior of θⱼ given what the groups share, and what that does to its estimate."""
+    """The posterior of θⱼ given what the groups share."""
     legend, f, moved = update.legend, update.posterior, update.shrinkage
     own, above = f.x, update.given(update.term.symbols)
     free = frozenset({own})
@@ -291,8 +291,18 @@ def conditional_steps(update: GroupUpdate) -> Iterator[Step]:
         opening = ("Write ", *letters(share), " for the weight that the prior mean has in group ")
         yield Step((*opening, Leaf(Symbol(legend.index)), "."), tuple(inside), detail="brief")
     yield Step((*words, "."), (legend.in_letters(chain),), detail="brief")
+
+
+def shrinkage_steps(update: GroupUpdate) -> Iterator[Step]:
+    """What that does to a group's estimate."""
+    legend, f, moved = update.legend, update.posterior, update.shrinkage
     if moved is None:
         return
+    own, share = f.x, [min(moved.share.free_symbols)]
+    label, inside = (
+        density([own], update.given(update.term.symbols), data=True),
+        share[0] in f.named.symbols,
+    )
     mean = Label("E", arguments=label.arguments, brackets="[]")
     posed = integral_over(show_arranged(f.term.kernel * variable(own)), f.term, [own])
     average = legend.in_letters(

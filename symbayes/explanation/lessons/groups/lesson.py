@@ -15,6 +15,7 @@ from symbayes.exact.scalars import Poly, Scalar, Symbol, symbols_of, variable
 from symbayes.explanation.lessons.general.update_steps import conclusion
 from symbayes.explanation.lessons.groups import group_steps, shared_steps
 from symbayes.explanation.lessons.groups.group_steps import density, letters, weighted
+from symbayes.explanation.lessons.groups.legend import shown_rows
 from symbayes.explanation.lessons.groups.reading import is_letter
 from symbayes.explanation.lessons.groups.update import GroupUpdate
 from symbayes.explanation.lessons.lesson import Lesson
@@ -77,6 +78,7 @@ class GroupLesson(Lesson):
             yield from self._shared_steps(x)
         if x is None or x in self.parameters:
             yield from group_steps.conditional_steps(update)
+            yield from group_steps.shrinkage_steps(update) if x or self.shared else ()
         if x is None:
             yield from self._table_steps() if not self.shared else ()
         elif x in update.left.variables:
@@ -181,12 +183,31 @@ class GroupLesson(Lesson):
             for name, s in arguments.items()
             if isinstance(s, Poly)
         ]
-        if moved := update.shrinkage:
-            columns += [((show(moved.share),), legend.down(moved.share))]
-            columns += [(("mean",), legend.down(moved.posterior))] * ("mean" not in arguments)
+        if (moved := update.shrinkage) and self._share_is_argument:
+            columns.insert(0, ((show(moved.share),), legend.down(moved.share)))
+        if update.groups.own.column not in {parts(x.name).stem for x in self.parameters}:
+            rows = (j for j in shown_rows(len(self.parameters))[0] if j is not None)
+            columns.insert(0, (("parameter",), (variable(self.parameters[j]) for j in rows)))
         table, hidden = legend.table(columns)
         words = "The posteriors are independent, and the table gives their numbers." + hidden
         yield Step((words,), table=table, detail="brief")
+
+    @property
+    def _share_is_argument(self) -> bool:
+        moved = self.update.shrinkage
+        return bool(moved and moved.share.free_symbols <= self.update.posterior.named.symbols)
+
+    def remarks(self) -> list[Step]:
+        update, legend = self.update, self.update.legend
+        if self.shared or (moved := update.shrinkage) is None:
+            return []
+        steps = [*group_steps.shrinkage_steps(update)]
+        if not self._share_is_argument:
+            pairs = (show(moved.share), moved.share), ("mean", moved.posterior)
+            table, hidden = legend.table([((name,), legend.down(s)) for name, s in pairs])
+            words = "The table gives each group's share and mean." + hidden
+            steps.append(Step((words,), table=table, detail="brief"))
+        return steps
 
     def posterior(self, x: Symbol | None = None) -> Lettered | None:
         update = self.update

@@ -39,7 +39,7 @@ from symbayes.distributions.lettered_samples import entries_given, likelihood_of
 from symbayes.distributions.likelihood import Likelihood, ambiguous_sharing
 from symbayes.distributions.observing import likelihood_of_terms, tied_to
 from symbayes.distributions.queries.summaries import summarised
-from symbayes.distributions.queryable import Queryable, read_share
+from symbayes.distributions.queryable import EXTREME_LETTER, Queryable, read_share
 from symbayes.distributions.requirements import (
     Requirement,
     finite_total,
@@ -226,7 +226,10 @@ class Distribution(Queryable):
             subject, known = subject._given_as(given, expr)
             if not expr.is_Symbol and givens.tied_count(known, subject.terms, expr.free_symbols):
                 expr = expr.xreplace({key: value for key, value in known.values if key.is_Symbol})
-            return subject._given_that(known, expr)._of_given(expr)
+            found = subject._given_that(known, expr)
+            if found.dimension > 1 and (pair := subject._normal_pair(known, expr)):
+                found = pair._given_that(known, expr)
+            return found._of_given(expr)
         if expr in subject.variables:
             return subject._margin(expr)
         taken = expr.free_symbols | {*subject.variables, *subject.parameters, *subject.reserved}
@@ -267,7 +270,10 @@ class Distribution(Queryable):
         x, u, image = tied
         if u in about:
             return None
-        found_cells = [c for t in conditioning.at_value(self.terms[0], u, image) for c in cells(t)]
+        (joint,) = self.terms
+        inside = joint.region.where(Region({u: joint.region.axes[u]}).facts())
+        there = Term(joint.kernel, inside).subs({u: image})
+        found_cells = [*cells(there)] if there else []
         if len(found_cells) != 1 or found_cells[0].region.conditions:
             return None
         own = found._margin(x)
@@ -283,6 +289,20 @@ class Distribution(Queryable):
             )
         stated = self.origin, found.givens[-1], self.terms[0], (u, image), x, own.terms, self.role
         return replaced(own, _origin=partial(conditioning_steps.count_steps, *stated))
+
+    def _normal_pair(self, known: conditioning.Given, x: Expr) -> Distribution | None:
+        """A variable and the one whose value is given, if the two are normal together."""
+        if len(known.parts) != 1 or not known.fixed or x not in self.variables or self.parameters:
+            return None
+        both = (*known.fixed, x)
+        if x in known.fixed or not (self.form and self.form.named.family == "MultivariateNormal"):
+            return None
+        terms = marginalise(self.terms, frozenset(both))[0]
+        if (form := naming.recognise(both, terms)) is None:
+            return None
+        origin = partial(conditioning_steps.pair_steps, self.origin, both, form)
+        pair = Derived(both, terms, origin, self.role, self.requirements)
+        return replaced(pair, givens=self.givens)
 
     def _of_given(self, expr: Expr) -> Distribution:
         if expr.free_symbols.isdisjoint(self.variables):
@@ -1184,7 +1204,7 @@ class BestOrWorst(Function):
         return Derived.std(self) if (found := self._spread(root=True)) is None else found
 
     def origin(self) -> Iterator[Step]:
-        yield from self._given.origin()
+        yield from self._given.avoiding(EXTREME_LETTER).origin()
         name = functions.definition(self._own[0], self._expr)
         yield from extreme_steps.density_steps(self._extreme, name, self._question.given_data)
         if self.variables != self._own:

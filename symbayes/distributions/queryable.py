@@ -84,6 +84,9 @@ else:
     peaks = DeferredModule("symbayes.explanation.queries.peaks")
     quantiles = DeferredModule("symbayes.explanation.queries.quantiles")
 
+EXTREME_LETTER = frozenset({sympy.Symbol("t")})
+"""What the working of a maximum integrates over, so that no exposure may have that letter."""
+
 
 class Queryable(Passage):
     """The part of a `Distribution` that answers questions about it, and builds no other."""
@@ -283,6 +286,8 @@ class Queryable(Passage):
         require_distinct_names(symbols | self.parameters | own)
         strangers = symbols - self.parameters
         if not strangers or not strangers.isdisjoint(self.variables):
+            if self.dimension > 1 and any(e.has(sympy.Max, sympy.Min) for e in expressions):
+                strangers |= EXTREME_LETTER
             return self.avoiding(strangers)
         if self.anonymous and len(strangers) == len(self.variables) == 1:
             require_assumptions(strangers, (subject := self.bound(tuple(strangers))).terms)

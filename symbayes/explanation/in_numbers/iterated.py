@@ -1,8 +1,8 @@
-"""A double integral of a short polynomial as one chain: the inner integral, and then the outer."""
+"""A double integral that can be done at sight, as one chain: the inner integral, then the outer."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from dataclasses import replace
 
 from flint import fmpq
 
@@ -12,13 +12,15 @@ from symbayes.algebra.kernel import Kernel, as_kernel
 from symbayes.algebra.regions import Axis, Interval, Region
 from symbayes.algebra.terms import Term
 from symbayes.derivation.claims import closing
-from symbayes.derivation.compact import compact
 from symbayes.derivation.display import show
-from symbayes.derivation.formulas import sum_of
+from symbayes.derivation.formulas import show_expression, sum_of
 from symbayes.derivation.integral_display import show_over
+from symbayes.derivation.shortest_forms import arranged
 from symbayes.derivation.tree import Label, Leaf, Node, Prose, Step
-from symbayes.exact.scalars import Scalar, Symbol, digits_of, terms_of, to_sympy
-from symbayes.integration.engine import Worked, integrate
+from symbayes.errors import SymbayesError
+from symbayes.exact.factoring import cancel
+from symbayes.exact.scalars import Poly, Scalar, Symbol, digits_of, symbols_of, terms_of, to_sympy
+from symbayes.integration.engine import Dimensions, Worked, integrate
 
 _MOST_PIECES = 4
 _MOST_TERMS = 6  # of a polynomial that is integrated at sight
@@ -26,14 +28,15 @@ _MOST_DIGITS = 40
 
 
 def by_iteration(opening: Prose, worked: Worked, label: Label) -> Step | None:
-    """In the order that cuts the region into fewer pieces; None unless it can be done at sight."""
+    """For a short polynomial, or a line times an exponential; in the order with fewer pieces."""
     terms = [part.term for part in worked.parts]
-    if not 0 < len(terms) <= _MOST_PIECES or worked.kernel.flat.symbols:
-        return None
-    if not all(_is_polynomial(term, 2) for term in terms):
+    if not 0 < len(terms) <= _MOST_PIECES or not all(_is_plain(term, 2) for term in terms):
         return None
     x, y = terms[0].region.axes
-    orders = [(found, u, v) for u, v in ((x, y), (y, x)) if (found := _pieces(terms, u, v))]
+    try:
+        orders = [(found, u, v) for u, v in ((x, y), (y, x)) if (found := _pieces(terms, u, v))]
+    except SymbayesError:
+        return None
     if not orders:
         return None
     pieces, outer, inner = min(orders, key=lambda order: len(order[0]))
@@ -43,58 +46,69 @@ def by_iteration(opening: Prose, worked: Worked, label: Label) -> Step | None:
     if pieces[1:]:
         words += (f" The region falls into {len(pieces)} parts, each with its own limits.",)
     sides = (doubles, singles, values) if pieces[1:] else (doubles, singles)
-    return closing(words, label, *map(sum_of, sides), value=worked.kernel)
+    found_step = closing(words, label, *map(sum_of, sides), value=worked.kernel)
+    return replace(found_step, assuming=tuple(c.expression() for c in worked.conditions))
 
 
 def is_at_sight(worked: Worked) -> bool:
-    """Whether it is one integral of a short polynomial."""
-    return len(worked.parts) == 1 and _is_polynomial(worked.parts[0].term, 1)
+    """Whether it is one such integral in one variable."""
+    return len(worked.parts) == 1 and _is_plain(worked.parts[0].term, 1)
 
 
-def _is_polynomial(term: Term, dimension: int) -> bool:
+def _is_plain(term: Term, dimension: int) -> bool:
     region, kernel = term.region, term.kernel.flat
     axes = region.axes.values()
     if len(axes) != dimension or region.simplices or not all(isinstance(a, Interval) for a in axes):
         return False
     low = all(isinstance(e, fmpq) and abs(e) <= _MOST_TERMS for e in kernel.powers.values())
-    return low and kernel.closed and _is_short(kernel.exact)
-
-
-def _is_short(s: Scalar | None) -> bool:
-    if s is None or len(terms_of(s)) > _MOST_TERMS or digits_of(s) > _MOST_DIGITS:
+    if not low or not kernel.closed or kernel.digits > 10 * _MOST_DIGITS:
         return False
-    return bool(to_sympy(s).is_polynomial())
+    front = Kernel(kernel.coefficient, kernel.powers, fmpq()).exact
+    if not _is_short(front, region.variables):
+        return False
+    decays = not symbols_of(kernel.exponent).isdisjoint(region.axes)
+    return not decays or all(_is_line(s, region.variables) for s in (front, kernel.exponent))
+
+
+def _is_line(s: Scalar, variables: frozenset[Symbol]) -> bool:
+    polynomial = to_sympy(s).as_poly(*variables)
+    return polynomial is not None and bool(polynomial.total_degree() <= 1)
+
+
+def _is_short(s: Scalar, variables: frozenset[Symbol]) -> bool:
+    few = len(terms_of(s)) <= _MOST_TERMS and digits_of(s) <= _MOST_DIGITS
+    return few and bool(to_sympy(s).is_polynomial(*variables))
 
 
 def _pieces(terms: list[Term], outer: Symbol, inner: Symbol) -> list[tuple[Node, Node, Node]]:
-    """Each piece as a double integral, as a single one, and as a number."""
+    """Each piece as a double integral, as a single one, and as its value."""
     found = []
     for cell in (cell for term in terms for cell in cells(term)):
-        ranges = [*_ranges(cell.region, inner)]
-        if not ranges or any(r.conditions or not _is_short_range(a) for a, r in ranges):
+        ranges = [(a, part) for a, rest in slices(cell.region, inner) or () for part in fold(rest)]
+        if not ranges or any(r.conditions or not _has_plain_ends(a, outer) for a, r in ranges):
             return []
+        varying, constant = cell.kernel.flat.split(cell.region.variables)
+        kernel = varying * as_kernel(cancel(constant.exact))
         for axis, rest in ranges:
-            along = Region({inner: axis}, given=rest.facts())
-            height = integrate([Term(cell.kernel.flat, along)]).kernel
-            if not height.closed or not _is_short(height.exact):
+            along = Region({inner: axis}, given=(*rest.given, *rest.facts()))
+            height = integrate([Term(kernel, along)], Dimensions.NONE).kernel
+            if len(terms_of(height.exact)) > _MOST_TERMS:
                 return []
-            left, span = as_kernel(height.exact), rest.axes[outer]
-            double = show_over(show_over(show(_plain(cell)), inner, axis), outer, span)
-            value = integrate([Term(left, rest)]).kernel
-            found.append((double, show_over(show(height.exact), outer, span), compact(value)))
+            value, span = integrate([Term(height.flat, rest)], Dimensions.NONE), rest.axes[outer]
+            double = show_over(show_over(show(kernel), inner, axis), outer, span)
+            single = show_over(_written(height), outer, span)
+            found.append((double, single, arranged(cancel(value.kernel.exact))))
     return found if len(found) <= _MOST_PIECES else []
 
 
-def _plain(term: Term) -> Kernel:
-    """Its kernel with the constants multiplied together."""
-    varying, constant = term.kernel.flat.split(term.region.variables)
-    return varying * as_kernel(constant.exact)
+def _written(kernel: Kernel) -> Node:
+    """Multiplied out, with one exponential to a term."""
+    whole = kernel.exact
+    if isinstance(whole, Poly) and not to_sympy(whole).is_polynomial():
+        return show_expression(to_sympy(whole).expand().powsimp())
+    return show(whole)
 
 
-def _ranges(region: Region, inner: Symbol) -> Iterator[tuple[Axis, Region]]:
-    for axis, rest in slices(region, inner) or ():
-        yield from ((axis, part) for part in fold(rest))
-
-
-def _is_short_range(axis: Axis) -> bool:
-    return isinstance(axis, Interval) and _is_short(axis.lower) and _is_short(axis.upper)
+def _has_plain_ends(axis: Axis, outer: Symbol) -> bool:
+    ends = (end for end in (axis.lower, axis.upper) if end is not None)
+    return isinstance(axis, Interval) and all(_is_short(end, frozenset({outer})) for end in ends)

@@ -117,6 +117,16 @@ def cut_steps(origin: Explanation, found: Conditioned) -> Iterator[Step]:
     yield step(words, detail="brief")
 
 
+def pair_steps(origin: Explanation, pair: Sequence[Symbol], form: naming.Form) -> Iterator[Step]:
+    yield from origin()
+    words = (
+        "The joint density is the exponential of a quadratic, so the variables are normal together",
+        *(", and so are any two. With the rest integrated out, ", *listed(map(Leaf, pair))),
+        *(" follow ", *form.description(), "."),
+    )
+    yield Step(words, detail="brief", claims=tuple(form.claims()))
+
+
 def count_steps(
     origin: Explanation,
     given: Label,

@@ -5,7 +5,7 @@ import pickle
 
 import pytest
 import scipy.stats
-from sympy import Abs, Piecewise, Rational, exp, prod, symbols
+from sympy import Abs, Max, Piecewise, Rational, exp, prod, symbols
 
 import symbayes as sb
 
@@ -95,3 +95,25 @@ def test_an_infinite_peak_of_a_product_points_to_the_median():
     product = sb.Joint({x: sb.Normal(1, sd=1), y: sb.Normal(2, sd=1)}).marginal(x * y)
     with pytest.raises(sb.SymbayesError, match=r"may be infinite.*median"):
         product.mode()
+
+
+def test_a_race_in_letters_is_one_chain():
+    race = sb.Joint({x: sb.Exponential(rate=a), y: sb.Exponential(rate=b)})
+    assert "a exp(−x(a + b)) dx = a/(a + b)" in working(race.probability(x < y))
+    last = race.expectation(Max(x, y))
+    assert last.subs({a: 2, b: 3}) == Rational(1, 2) + Rational(1, 3) - Rational(1, 5)
+    assert "2 parts" in working(last)
+
+
+def test_one_normal_given_another_goes_through_their_pair():
+    chain = sb.Joint({a: sb.Normal(0, sd=2), x: sb.Normal(a, sd=1), y: sb.Normal(a, sd=1)})
+    found = chain.marginal(y, given={x: 3})
+    assert found == sb.Normal("12/5", variance="9/5")
+    assert "5 − 4²/5" in working(found)
+
+
+def test_an_exposure_leaves_its_letter_to_the_integral_of_a_maximum():
+    data = sb.Poisson([10 * a, 10 * b]).likelihood([7, 4])
+    posterior = sb.Model(data, dict.fromkeys((a, b), sb.Gamma(1, rate=1))).posterior()
+    steps = working(posterior.expectation(Max(a, b)))
+    assert " dt" in steps and "t = 10" not in steps

@@ -224,8 +224,9 @@ class Distribution(Queryable):
         subject, expr = self._quantity(symbol)
         if given is not None:
             subject, known = subject._given_as(given, expr)
-            if not expr.is_Symbol and givens.tied_count(known, subject.terms, expr.free_symbols):
-                expr = expr.xreplace({key: value for key, value in known.values if key.is_Symbol})
+            if expr.is_Add and givens.tied_count(known, subject.terms, expr.free_symbols):
+                left = expr.xreplace({key: value for key, value in known.values if key.is_Symbol})
+                expr = expr if left.free_symbols.isdisjoint(subject.variables) else left
             found = subject._given_that(known, expr)
             if found.dimension > 1 and (pair := subject._normal_pair(known, expr)):
                 found = pair._given_that(known, expr)
@@ -270,23 +271,14 @@ class Distribution(Queryable):
         x, u, image = tied
         if u in about:
             return None
-        (joint,) = self.terms
-        inside = joint.region.where(Region({u: joint.region.axes[u]}).facts())
-        there = Term(joint.kernel, inside).subs({u: image})
-        found_cells = [*cells(there)] if there else []
-        if len(found_cells) != 1 or found_cells[0].region.conditions:
-            return None
         own = found._margin(x)
-        if not (own.form or distribution_steps.shifted_count([x], own.terms)):
-            (cell,) = found_cells
-            shape = Term(cell.kernel.split(frozenset({x}))[0], Region(cell.region.axes))
-            points = Univariate(x, (shape,)).points()
-            if shape.symbols != {x} or not points or len(points.values) > naming.MOST_TABULATED:
+        if len([cell for term in own.terms for cell in cells(term)]) != 1 or not (
+            own.form or distribution_steps.shifted_count([x], own.terms)
+        ):
+            if (terms := givens.along_line(self.terms[0], x, u, image)) is None:
                 return None
-            terms = (shape * integrate([shape]).kernel ** -1,)
-            own = replaced(
-                Derived((x,), terms, None, self.role, own.requirements), givens=own.givens
-            )
+            table = Derived((x,), terms, None, self.role, own.requirements)
+            own = replaced(table, givens=own.givens)
         stated = self.origin, found.givens[-1], self.terms[0], (u, image), x, own.terms, self.role
         return replaced(own, _origin=partial(conditioning_steps.count_steps, *stated))
 

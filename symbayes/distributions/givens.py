@@ -8,18 +8,21 @@ from typing import Any
 import sympy
 from sympy.logic.boolalg import Boolean
 
+from symbayes.algebra.cells import cells
 from symbayes.algebra.evaluation import sign
 from symbayes.algebra.expressions import BRANCHING
-from symbayes.algebra.regions import Condition, Integers, Points, whole_number
+from symbayes.algebra.regions import Condition, Integers, Points, Region, whole_number
 from symbayes.algebra.terms import Term
 from symbayes.data.reading import require_distinct_names, shown
 from symbayes.distributions.requirements import Requirement
 from symbayes.errors import DivergenceError, InputError
 from symbayes.exact.polynomials import linear
 from symbayes.exact.scalars import Expr, Scalar, Symbol, from_sympy, symbols_of, to_sympy, variable
+from symbayes.explanation.naming import MOST_TABULATED
 from symbayes.integration.conditioning import Conditioned, Given
 from symbayes.integration.engine import integrate
 from symbayes.integration.events import within
+from symbayes.integration.univariate import Univariate
 
 _STEPS = (*BRANCHING, sympy.floor, sympy.ceiling, sympy.sign)
 _MOST_VALUES = 6  # of a finite variable, that a condition still lists
@@ -134,6 +137,20 @@ def tied_count(
         if line and line[1] in (1, -1) and x in about and not (u in about and x in symbols_of(gap)):
             return x, u, -line[0] / line[1]
     return None
+
+
+def along_line(joint: Term, x: Symbol, u: Symbol, image: Scalar) -> tuple[Term] | None:
+    """The distribution of the count x where u has that value, if it is a short table of numbers."""
+    inside = joint.region.where(Region({u: joint.region.axes[u]}).facts())
+    there = Term(joint.kernel, inside).subs({u: image})
+    found = [*cells(there)] if there else []
+    if len(found) != 1 or found[0].region.conditions:
+        return None
+    shape = Term(found[0].kernel.split(frozenset({x}))[0], Region(found[0].region.axes))
+    points = Univariate(x, (shape,)).points() if shape.symbols == {x} else None
+    if not points or len(points.values) > MOST_TABULATED:
+        return None
+    return (shape * integrate([shape]).kernel ** -1,)
 
 
 def one_combination(

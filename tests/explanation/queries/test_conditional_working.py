@@ -117,3 +117,16 @@ def test_an_exposure_leaves_its_letter_to_the_integral_of_a_maximum():
     posterior = sb.Model(data, dict.fromkeys((a, b), sb.Gamma(1, rate=1))).posterior()
     steps = working(posterior.expectation(Max(a, b)))
     assert " dt" in steps and "t = 10" not in steps
+
+
+def test_a_total_may_be_a_letter_and_a_given_factor_may_be_zero():
+    calls = sb.Joint({x: sb.Poisson(2), y: sb.Poisson(5)})
+    assert "y = n − x" in working(calls.marginal(x, given={x + y: n}))
+    assert calls.marginal(x * y, given={y: 0}).mean() == 0
+
+
+def test_a_count_of_no_family_given_a_total_is_a_table():
+    found = sb.Joint({x: sb.Poisson(2), y: sb.Binomial(4, "1/2")}).marginal(x, given={x + y: 3})
+    weights = [scipy.stats.poisson.pmf(i, 2) * math.comb(4, 3 - i) for i in range(4)]
+    assert float(found.pmf(1)) == pytest.approx(weights[1] / sum(weights))
+    assert "divide by the total" in working(found)

@@ -27,7 +27,14 @@ from symbayes.derivation.display import (
     show,
     show_arranged,
 )
-from symbayes.derivation.formulas import between, product_of, show_expression, sum_of, symbol_order
+from symbayes.derivation.formulas import (
+    between,
+    product_of,
+    scaled,
+    show_expression,
+    sum_of,
+    symbol_order,
+)
 from symbayes.derivation.integral_display import show_integral, throughout
 from symbayes.derivation.shortest_forms import arranged, length
 from symbayes.derivation.tree import (
@@ -225,7 +232,7 @@ def in_numbers(
         claims = tuple(claim for _, form in factors for claim in form.claims())
         yield Step(("Given the data, ", *naming.factors_in_words(factors), "."), claims=claims)
     points, form = dist.points(), naming.recognise([x], dist.posed)
-    if independent and (normal := _normal_sum(x, expr, forms)):
+    if independent and (normal := _normal_sum(x, expr, forms) or _log_normal(x, expr, forms)):
         yield normal
     else:
         plain = len(found) == 1 and not points
@@ -447,6 +454,33 @@ def _normal_sum(x: Symbol, expr: Expr, forms: Mapping[Symbol, naming.Form]) -> S
         ),
     )
     return Step(words, chains, detail="brief")
+
+
+def _log_normal(x: Symbol, expr: Expr, forms: Mapping[Symbol, naming.Form]) -> Step | None:
+    """A product of powers of independent log-normal variables, through its logarithm."""
+    front, rest = expr.as_coeff_Mul()
+    powers = sorted(rest.as_powers_dict().items(), key=str)
+    named = [forms[v].named for v, e in powers if v in forms and e.is_Rational and not forms[v].cut]
+    if front <= 0 or len(named) < len(powers) or any(n.family != "LogNormal" for n in named):
+        return None
+    slopes = [cast(fmpq, from_sympy(e)) for _, e in powers]
+    shift = [from_sympy(sympy.log(front))] * (front != 1)
+    means = [(c, cast(Scalar, n.arguments["mean"])) for c, n in zip(slopes, named, strict=True)]
+    squares = [(c * c, cast(Scalar, variance_of(n))) for c, n in zip(slopes, named, strict=True)]
+    words = (
+        *("Put ", *definition(x, expr), ". Its logarithm is a linear function of independent "),
+        "normal variables, and so is normal. Their means add, each times its power, and their "
+        "variances add, each times the square of its power.",
+    )
+    subject, chains = (Label("log", arguments=(Leaf(x),)),), []
+    for label, pairs, more in (
+        (Label("E", arguments=subject, brackets="[]"), means, shift),
+        (Label("Var", arguments=subject), squares, []),
+    ):
+        written = sum_of([*map(show, more), *(scaled(c, [show(s)]) for c, s in pairs)])
+        value = add([*more, *(c * s for c, s in pairs)])
+        chains.append(evaluation(label, written, value=as_kernel(value)))
+    return Step(words, tuple(chains), detail="brief")
 
 
 def carried_over(

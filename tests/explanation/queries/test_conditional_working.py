@@ -130,3 +130,10 @@ def test_a_count_of_no_family_given_a_total_is_a_table():
     weights = [scipy.stats.poisson.pmf(i, 2) * math.comb(4, 3 - i) for i in range(4)]
     assert float(found.pmf(1)) == pytest.approx(weights[1] / sum(weights))
     assert "divide by the total" in working(found)
+
+
+def test_a_product_of_log_normals_goes_through_its_logarithm():
+    pair = sb.Joint({x: sb.LogNormal(1, sd=3), y: sb.LogNormal(2, sd=2)})
+    found = pair.marginal(5 * x / y**2)
+    assert float(found.median()) == pytest.approx(5 * math.exp(1 - 4))
+    assert "Var(log(φ)) = 9 + 4 · 4 = 25" in working(found)

@@ -1041,6 +1041,11 @@ class Function(Derived):
             return super().quantile(q)
         inner, change = self._monotone
         own = inner.quantile(share if change.direction > 0 else 1 - share)
+        if change.direction < 0 and images.is_at_a_step(inner.univariate, own.kernel, 1 - share):
+            raise UnsolvedError(
+                f"The cdf of {change.u} is exactly {1 - share} at {own.value}, so that quantile "
+                "does not carry over to a function that falls. Use .cdf on either side of it."
+            )
         return self._carried(own, change, quantile_steps.label(share))
 
     def mode(self) -> Any:

@@ -12,6 +12,7 @@ from symbayes.algebra.cells import cells
 from symbayes.algebra.checkpoints import open_factors
 from symbayes.algebra.continuity import is_continuous
 from symbayes.algebra.cuts import in_order
+from symbayes.algebra.evaluation import compare
 from symbayes.algebra.expressions import BRANCHING
 from symbayes.algebra.factors import Root
 from symbayes.algebra.kernel import Kernel, as_kernel, total
@@ -153,7 +154,7 @@ class Monotone:
 
 
 def monotone(outer: Expr, inner: Univariate) -> Monotone | None:
-    """A function that falls swaps the sides of a jump or a gap, so there must be none."""
+    """A function that falls swaps the sides of a gap in a density, so there must be none."""
     value = from_sympy(outer.xreplace({_INNER: (u := inner.x)}))
     if symbols_of(value) != {u}:
         return None
@@ -162,9 +163,14 @@ def monotone(outer: Expr, inner: Univariate) -> Monotone | None:
         return None
     if not (direction := sign_on(cancel(derivative(value, u)), line)):
         return None
-    if direction < 0 and (inner.discrete or not _is_unbroken(inner)):
+    if direction < 0 and inner.continuous and (inner.discrete or not _is_unbroken(inner)):
         return None
     return Monotone(u, value, direction)
+
+
+def is_at_a_step(dist: Univariate, point: Kernel, q: fmpq) -> bool:
+    """Whether a count's cdf is exactly q there, so that its upper quantile is the next value."""
+    return dist.discrete and compare(dist.between(None, point.exact), q) == 0
 
 
 def _is_unbroken(dist: Univariate) -> bool:

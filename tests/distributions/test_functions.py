@@ -9,6 +9,7 @@ import sympy
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import integrate, stats
+from scipy.special import xlogy
 from sympy import Abs, Min, Rational, exp, log, sqrt, symbols
 
 from symbayes import (
@@ -18,6 +19,7 @@ from symbayes import (
     DiscreteUniform,
     Exponential,
     Gamma,
+    Geometric,
     InverseGamma,
     Joint,
     Model,
@@ -259,3 +261,23 @@ def test_the_peak_of_a_log_concave_sum_whose_formula_cancels():
     assert density(float(low)) == pytest.approx(density(float(high)))
     assert integrate.quad(density, float(low), float(high))[0] == pytest.approx(0.5)
     assert mode.derivation.verify()
+
+
+def test_a_function_that_falls_of_an_endless_count():
+    assert Poisson(3).marginal(10 - 2 * x).interval() == tuple(
+        10 - 2 * int(k) for k in stats.poisson.ppf([0.975, 0.025], 3)
+    )
+    # P(x ≥ 2) is exactly 1/2, so the median of x, which is 1, does not carry over.
+    with pytest.raises(UnsolvedError, match="exactly 1/2 at 1"):
+        Geometric(0.5, of="trials").marginal(-x).median()
+
+
+def test_each_part_of_a_sum_has_its_own_zero_log_zero():
+    k = np.arange(11)
+    exact = stats.binom.pmf(k, 10, 0.3) @ (xlogy(k, k / 10) + xlogy(10 - k, 1 - k / 10))
+    found = Binomial(10, 0.3).expectation(x * log(x / 10) + (10 - x) * log(1 - x / 10))
+    assert float(found) == pytest.approx(exact)
+
+
+def test_letters_that_cancel_leave_digits():
+    assert float(Normal(a, sd=2).variance()) == 4

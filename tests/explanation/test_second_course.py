@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 from scipy import optimize, special, stats
-from sympy import Rational, exp, oo, symbols
+from sympy import Piecewise, Rational, exp, oo, symbols
 
 from symbayes import (
+    Beta,
     BetaBinomial,
     Density,
     Exponential,
@@ -16,6 +17,8 @@ from symbayes import (
     Model,
     MultivariateNormal,
     NegativeBinomial,
+    Normal,
+    Pareto,
     Poisson,
     Uniform,
     Weibull,
@@ -129,3 +132,27 @@ def test_a_poisson_regression_under_a_correlated_prior(covariance):
         weight *= stats.poisson.pmf(y, np.exp(level + slope * t))
     assert float(mean) == pytest.approx((slope * weight).sum() / weight.sum(), rel=1e-7)
     assert "a and b are jointly MultivariateNormal" in working(mean)
+
+
+def test_a_loss_in_steps_is_weighted_by_probabilities():
+    choice = Beta(13, 35).decide({"launch": Piecewise((50, x < 0.2), (0, True)), "wait": 9})
+    assert float(choice.expected_loss("launch")) == pytest.approx(50 * stats.beta.cdf(0.2, 13, 35))
+    assert "50 P(x ≤ " in working(choice)
+
+
+def test_a_fit_that_the_data_bound_is_worked_in_letters():
+    sizes = np.array([3, 5, 4, 12, 7])
+    found = Pareto(a, minimum=b).likelihood(sizes).mle()
+    assert float(found[a]) == pytest.approx(5 / np.log(sizes / 3).sum())
+    assert "MLE(b) = min yᵢ = 3" in working(found)
+    assert "MLE(b) = max yᵢ = 12" in working(Uniform(a, b).likelihood(sizes).mle())
+
+
+@pytest.mark.parametrize("first", [[3], [3, 4.5, 1]])
+def test_separate_normal_samples_under_a_correlated_prior(first):
+    matrix = [[4, 3], [3, 4]]
+    data = Normal(b, sd=1).likelihood(1) * Normal(a, sd=2).likelihood(first)
+    mean = Model(data, {(a, b): MultivariateNormal([0, 0], matrix)}).posterior(a).mean()
+    precision = np.linalg.inv(matrix) + np.diag([len(first) / 4, 1])
+    assert float(mean) == pytest.approx(np.linalg.solve(precision, [sum(first) / 4, 1])[0])
+    assert "Vₙ = (V₀⁻¹ + C⁻¹)⁻¹" in working(mean)

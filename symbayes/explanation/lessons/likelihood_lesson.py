@@ -44,7 +44,12 @@ class LikelihoodLesson:
         marks = tags([block.named.symbols & own for block in rows])
         self.blocks = [lettered_rows(r, legend, tag) for r, tag in zip(rows, marks, strict=True)]
         shape = reduce(mul, (block.shape(own) for block in self.blocks))
+        self.bounds = tuple(c for b in self.blocks for c in b.support if c.symbols & own)
         region = Region(cell.region.axes, cell.region.conditions, given=legend.facts_without(own))
+        if self.bounds:  # the data's own, in letters, in the place of their numbers
+            whole, numbers = terms[0].region, {c.subs(legend.values) for c in self.bounds}
+            kept = (c for c in whole.conditions if c not in numbers)
+            region = Region(whole.axes, (*kept, *self.bounds), given=region.given)
         self.lettered = Lettered(self.variables, Term(shape, region), legend)
 
     @classmethod
@@ -55,7 +60,7 @@ class LikelihoodLesson:
         terms: Sequence[Term],
         taken: frozenset[Symbol],
     ) -> LikelihoodLesson | None:
-        """None unless a few families give one formula, on a range that the data do not set."""
+        """None unless a few families give one formula. The data must not bound a lone variable."""
         found = [block for each in rows for block in apart(each, frozenset(variables))]
         if not 0 < len(found) <= _MOST_BLOCKS or len([c for t in terms for c in cells(t)]) != 1:
             return None
@@ -63,13 +68,14 @@ class LikelihoodLesson:
             lesson = cls(found, variables, terms, taken)
         except SymbayesError:
             return None
-        bounded = any(c.symbols & {*variables} for b in lesson.blocks for c in b.support)
-        return None if bounded else lesson
+        return None if lesson.bounds and len(variables) == 1 else lesson
 
     def steps(self) -> Iterator[Step]:
         """The likelihood, and then the numbers of its letters."""
         stated = [likelihood_step(block, self.variables, self.legend) for block in self.blocks]
-        needed = self.legend.behind(self.lettered.term.kernel.symbols)
+        needed = self.legend.behind(
+            self.lettered.term.kernel.symbols.union(*(c.symbols for c in self.bounds))
+        )
         stated += values_step(self.blocks, needed, self.legend)
         return self.lettered.held_to(self.terms, stated)
 

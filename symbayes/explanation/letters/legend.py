@@ -25,7 +25,7 @@ from symbayes.integration.rules.wording import listed
 from symbayes.printing.letters import parts
 
 _LABELS = ("L", "m", "p", "q")  # of the likelihood, the evidence and densities
-_MOST_TERMS = 3  # of a constant that is put in as it stands
+_MOST_TERMS = 2  # of a constant that is put in as it stands
 _TYPED_PLACES = 10**9  # of a number that was surely typed as a decimal, if it ends so soon
 
 
@@ -193,7 +193,8 @@ class Legend:
         """letter = its formula in numbers = its value."""
         left, right = self.definition(letter).sides
         value = self.values[letter] if isinstance(left, Leaf) else cancel(1 / self.values[letter])
-        return self.in_numbers(equation(left, self.with_numbers(right), arranged(value)))
+        last = arranged(value) if symbols_of(value) else _as_figure(value)
+        return self.in_numbers(equation(left, self.with_numbers(right), last))
 
     def evaluations(self, letters: frozenset[Symbol]) -> list[Equation]:
         """That of each defined letter among these, if it has numbers to be put in."""

@@ -28,8 +28,9 @@ from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
 from symbayes.derivation.shortest_forms import arranged, length
 from symbayes.errors import UnsolvedError
+from symbayes.exact import balls
 from symbayes.exact.factoring import cancel, completed_square
-from symbayes.exact.polynomials import split
+from symbayes.exact.polynomials import collect_by, split
 from symbayes.exact.scalars import (
     Poly,
     Scalar,
@@ -268,9 +269,11 @@ def lettered_expression(term: Term, variables: frozenset[Symbol], legend: Legend
         exponent = -((variable(min(variables)) - centre) ** 2) / (2 * spread)
         constant *= exponential(square[2])
     elif isinstance(exponent, Poly):
+        rates = collect_by(exponent, lambda g: bool(g.free_symbols))
         exponent = add(
-            from_terms({m: c / abs(c)}) * legend.given(abs(c), "t", "c", "d")
-            for m, c in exponent.terms.items()
+            from_terms({m: fmpq(side)}) * legend.given(c * side, "t", "c", "d")
+            for m, c in rates.items()
+            for side in [balls.sign(c)]
         )
     return Term(product((constant, *powers, exponential(exponent))), term.region)
 

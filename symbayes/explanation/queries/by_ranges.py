@@ -11,10 +11,11 @@ from symbayes.algebra.cuts import in_order
 from symbayes.algebra.kernel import Kernel, total
 from symbayes.algebra.regions import Axis
 from symbayes.algebra.terms import Term
+from symbayes.derivation.display import quoted
 from symbayes.derivation.formulas import product_of, sum_of
 from symbayes.derivation.integral_display import show_over
 from symbayes.derivation.shortest_forms import arranged
-from symbayes.derivation.tree import Quantity, Step
+from symbayes.derivation.tree import Label, Leaf, Negative, Product, Prose, Quantity, Step
 from symbayes.explanation.letters.formulas import figure
 from symbayes.explanation.queries.density import Answer, LetteredDensity
 from symbayes.integration.engine import integrate
@@ -37,15 +38,34 @@ def by_ranges(d: LetteredDensity, answer: Answer, quantity: Sequence[Term]) -> S
     whole = [cell.region.axes[d.x] for cell in cells(law)]
     if not 0 < len(found) <= _MOST_RANGES or [*found] == whole:
         return None
-    posed, values = [], []
+    posed, values, chances, products = [], [], [], []
     for axis in sorted(found, key=lambda a: (a.lower is not None, in_order(a.lower or fmpq()))):
         part = total(found[axis])
         shown = [Quantity(arranged(part.exact), part), Quantity(d.label, d.kernel)]
         posed.append(show_over(product_of(shown[part.exact == 1 :]), d.x, axis))
         worked = integrate([Term(part * law.kernel, law.region.along(d.x, axis))])
         values.append(figure(worked.kernel))
+        if not part.symbols and part.coefficient and axis != whole[0]:
+            mass, level = worked.kernel / part, [figure(part)] * (part.exact != 1)
+            chance = Quantity(_chance(d, axis, whole[0]), mass)
+            chances.append(Negative(chance) if part.exact == -1 else product_of([*level, chance]))
+            products.append(Product((*level, figure(mass)), dotted=True) if level else figure(mass))
+    if len(chances) == len(posed):
+        reason = "Weight each value of the quantity by the probability of its range."
+        return d.closing((reason,), answer, sum_of(posed), sum_of(chances), sum_of(products))
     words = (
         f"Take the {d.noun} range by range, wherever the quantity is not 0. ",
         f"Each part is found {d.how(answer)}." if posed[1:] else f"It is found {d.how(answer)}.",
     )
     return d.closing(words, answer, sum_of(posed), *[sum_of(values)] * (len(values) > 1))
+
+
+def _chance(d: LetteredDensity, axis: Axis, whole: Axis) -> Label:
+    """The probability of a range, without an end that it shares with the support."""
+    x = Leaf(d.x)
+    lower = [quoted(axis.lower)] if axis.lower is not None and axis.lower != whole.lower else []
+    upper = [quoted(axis.upper)] if axis.upper is not None and axis.upper != whole.upper else []
+    event: Prose = (x, " ≥ ", *lower) if lower else (x, " ≤ ", *upper)
+    if lower and upper:
+        event = (x, " = ", *lower) if lower == upper else (*lower, " ≤ ", x, " ≤ ", *upper)
+    return Label("P", arguments=(*event, *[" | data"] * d.given_data))

@@ -50,6 +50,7 @@ from symbayes.numerics.profiles import Stage
 
 _LONGEST = 60  # in letters' worth, of a formula that is written out
 _MOST_FACTORS = 6
+_SAME_BITS = 256  # to which two exact routes to one peak must agree
 
 
 class Searched(Protocol):
@@ -183,10 +184,11 @@ def _in_letters(
 
 
 def _is_same(a: Scalar, b: Scalar) -> bool:
-    """Roots of one number may be written differently, as √(s/9) and √s/3 are."""
-    if not cancel(a - b):
+    """One number may be written in two ways, as √(s/9) and √s/3, or log 6 and log 2 + log 3."""
+    if not (gap := cancel(a - b)):
         return True
-    return not symbols_of(a * b) and not cancel(a * a - b * b) and balls.sign(a * b) > 0
+    with balls.working(_SAME_BITS):
+        return not symbols_of(gap) and bool(balls.ball(gap).contains(0))
 
 
 def _in_numbers(

@@ -28,7 +28,8 @@ def log_derivative(kernel: Kernel, own: frozenset[Symbol], region: Region, *by: 
         raise UnsolvedError("The formula is too long to print.")
     if terms := differentiated(log_terms(rest, own, region), *by):
         plain = added(terms, region)
-        nodes += plain.terms if isinstance(plain, Sum) else [plain]
+        # A sum over the rows needs no brackets if it comes last.
+        nodes[:0] = plain.terms if isinstance(plain, Sum) else [plain]
     return sum_of(nodes)
 
 

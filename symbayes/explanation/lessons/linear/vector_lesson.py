@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Self
+from typing import NamedTuple, Self
+
+from flint import fmpq
 
 from symbayes.algebra.kernel import product, total
 from symbayes.algebra.quadratics import Square, dot, square
 from symbayes.derivation.arithmetic import put_in
-from symbayes.derivation.display import show, show_named
+from symbayes.derivation.display import quoted, show, show_named
 from symbayes.derivation.formulas import less, number
 from symbayes.derivation.matrices import MatrixAlgebra, inverse, vector
 from symbayes.derivation.tree import (
@@ -25,23 +27,64 @@ from symbayes.derivation.tree import (
     Quantity,
     Step,
     Sum,
+    Table,
     equation,
 )
 from symbayes.exact.factoring import cancel
-from symbayes.exact.scalars import Symbol, add, symbols_of, variable
+from symbayes.exact.polynomials import substitute
+from symbayes.exact.scalars import Scalar, Symbol, add, symbols_of, variable
 from symbayes.explanation import naming
 from symbayes.explanation.lessons.lesson import Lesson
 from symbayes.explanation.lessons.linear.letters import quadratic, times
-from symbayes.explanation.lessons.linear.model import NormalPrior, normal_prior
+from symbayes.explanation.lessons.linear.model import NormalPrior, moments, normal_prior
 from symbayes.explanation.lessons.statement_steps import proportional, vectors_step
 from symbayes.explanation.letters.legend import Legend, is_decimal
-from symbayes.explanation.letters.lettering import subscripted
+from symbayes.explanation.letters.lettering import apart, subscripted
 from symbayes.explanation.structure import Structure, Vectors
 from symbayes.integration.rule import Named
 
+_DATA = "These are the data."
+
+
+class _Sample(NamedTuple):
+    """Normal observations whose mean is the parameter x, and the known variance of each."""
+
+    x: Symbol
+    size: Scalar
+    mean: Scalar
+    variance: Scalar
+
+
+def _samples(structure: Structure) -> list[_Sample]:
+    """One for each parameter, if that is all the data and the prior ties them; or else none."""
+    if structure.rest is not None or not any(part.variables[1:] for part in structure.priors):
+        return []
+    free, found = frozenset(structure.variables), []
+    for rows in (block for each in structure.rows for block in apart(each, free)):
+        if rows.named.family != "Normal" or rows.variance is not None:
+            return []
+        centre, variance = moments(rows.named)
+        if rows.frame:  # a known spread may be a column, with one value in this sample
+            columns = rows.frame.columns.items()
+            variance = substitute(variance, {x: c[0] for x, c in columns if len({*c}) == 1})
+        mean = rows.frame.total(variable(rows.datum)) / rows.size if rows.frame else rows.mean
+        own = [x for x in free if centre == variable(x)]
+        if not own or mean is None or any(map(symbols_of, (mean, variance, rows.size))):
+            return []
+        found.append(_Sample(own[0], rows.size, mean, variance))
+    found.sort(key=lambda sample: structure.variables.index(sample.x))
+    return found if tuple(sample.x for sample in found) == structure.variables else []
+
+
+def _table(samples: Sequence[_Sample]) -> Step:
+    header = ("parameter",), ("observations",), ("their mean",), ("known variance",)
+    rows = tuple(((Leaf(s.x),), *((quoted(v),) for v in s[1:])) for s in samples)
+    return Step((_DATA,), table=Table(header, rows), detail="brief")
+
 
 class VectorLesson(Lesson):
-    """It suits rows yᵢ ~ Normal(μ, Σ), where μ is the parameters, with a normal or flat prior."""
+    """It suits rows yᵢ ~ Normal(μ, Σ), where μ is the parameters, with a normal or flat prior.
+    Under a correlated prior it also suits a normal sample of each parameter, by their means."""
 
     def __init__(
         self,
@@ -50,8 +93,9 @@ class VectorLesson(Lesson):
         own: Sequence[Symbol],
         prior: NormalPrior,
         suffix: str,
+        samples: Sequence[_Sample] = (),
     ) -> None:
-        self.structure, self.data, self.own = structure, data, own
+        self.structure, self.data, self.own, self.samples = structure, data, own, samples
         self.legend = legend = Legend(structure.symbols)
         self.meanings: dict[Symbol, Node] = {}
         size, covariance = add(data.counts), data.named.arguments["covariance"]
@@ -59,7 +103,7 @@ class VectorLesson(Lesson):
         centre = (
             cancel(dot(column, data.counts) / size) for column in zip(*data.rows, strict=True)
         )
-        self.n = show(legend.given(size, "n", "N"))
+        self.n = show(size if samples else legend.given(size, "n", "N"))
         self.mu = self._letter(vector(map(Leaf, own)), "mu", "theta", "xi")
         self.C = self._letter(_matrix(square(covariance)), "C", "K")
         self.ybar = self._letter(vector(map(show, centre)), "ybar", "xbar")
@@ -73,7 +117,7 @@ class VectorLesson(Lesson):
             )
             self.numbers += self.prior
         self.Vn, self.mn = (Leaf(legend.letter(*w)) for w in (("V_n", "U_n"), ("mu_n", "xi_n")))
-        self.gained = times(self.n, inverse(self.C))
+        self.gained = inverse(self.C) if samples else times(self.n, inverse(self.C))
         self.definitions: dict[Leaf, Node] = {self.Vn: inverse(self.gained), self.mn: self.ybar}
         if self.prior:
             m0, precision = self.prior[0], inverse(self.prior[1])
@@ -89,7 +133,14 @@ class VectorLesson(Lesson):
     @classmethod
     def plan(cls, structure: Structure, suffix: str = "") -> Self | None:
         data, free = structure.sampled, frozenset(structure.variables)
-        if not isinstance(data, Vectors) or structure.rows or structure.event is not None:
+        if samples := _samples(structure):
+            spreads = (s.variance / s.size * int(s is t) for s in samples for t in samples)
+            arguments = {"mean": tuple(variable(s.x) for s in samples), "covariance": (*spreads,)}
+            means = tuple(s.mean for s in samples)
+            data = Vectors(Named("MultivariateNormal", {**arguments}), (means,), (fmpq(1),))
+        elif structure.rows:
+            return None
+        if not isinstance(data, Vectors) or structure.event is not None:
             return None
         if data.named.family != "MultivariateNormal":
             return None
@@ -101,7 +152,7 @@ class VectorLesson(Lesson):
             return None
         known = (*covariance, *prior.means, *(s for row in prior.covariance or () for s in row))
         lettered = set(own) != free or any(map(symbols_of, known))
-        return None if lettered else cls(structure, data, own, prior, suffix)
+        return None if lettered else cls(structure, data, own, prior, suffix, samples)
 
     def _letter(self, meaning: Node, *wishes: str) -> Leaf:
         self.meanings[letter := self.legend.letter(*wishes)] = meaning
@@ -118,7 +169,7 @@ class VectorLesson(Lesson):
 
     def model_steps(self) -> list[Step]:
         actual = Quantity(Label("L"), total(t.kernel for t in self.structure.likelihood))
-        words = (
+        words: Prose = (
             *("There are ", self.n, " independent vectors from ", _normal(self.mu, self.C)),
             *(", where ", self.mu, " = ", self.meanings[self.mu.expr], " and the covariance "),
             *(
@@ -130,6 +181,14 @@ class VectorLesson(Lesson):
             ),
             *("densities depends on the data only through their mean ", self.ybar, "."),
         )
+        if self.samples:
+            words = (
+                *("Each entry of ", self.mu, " = ", self.meanings[self.mu.expr], " has its own "),
+                "independent normal observations, of known variance. The likelihood depends on ",
+                *("them only through the vector of their means, ", self.ybar, " ~ "),
+                *(_normal(self.mu, self.C), ". The diagonal matrix ", self.C, " holds each "),
+                "variance over the number of observations.",
+            )
         chain = self._bell(Label("L", arguments=(self.mu,)), self.ybar, self.gained, actual)
         return [Step(words, (chain,), detail="brief")]
 
@@ -162,22 +221,23 @@ class VectorLesson(Lesson):
         chains = [self._checked(equation(*pair)) for pair in self.definitions.items()]
         claim = self._bell(label, self.mn, inverse(self.Vn), actual)
         yield Step(words, tuple(chains), detail="brief", claims=(claim,))
-        yield vectors_step(self.data, ("These are the data.",))
+        yield _table(self.samples) if self.samples else vectors_step(self.data, (_DATA,))
         letters = (*self.numbers, *self.definitions)
         chains = [self._checked(equation(z, self.meanings[z.expr])) for z in letters]
         words = ("Here ", *self.legend.listing(list(self.legend.values)), ".")
+        words = ("Put the numbers in.",) if self.samples else words
         typed = any(is_decimal(s) for row in self.data.rows for s in row)
         yield Step(words, tuple(chains), detail="brief", from_decimals=typed)
         if x is not None:
             j = self.own.index(x)
-            moments = {
+            arguments = {
                 "mean": self.solved[self.mn].at(j),
                 "variance": self.solved[self.Vn].at(j, j),
             }
             words = (
                 "Each entry of a normal vector is normal, with its own mean and the variance on ",
                 *("the diagonal. So ", naming.conditional(x, ("data",)), " ~ "),
-                *(show_named(*Named("Normal", {**moments})), "."),
+                *(show_named(*Named("Normal", {**arguments})), "."),
             )
             yield Step(words, detail="brief")
 

@@ -145,7 +145,7 @@ def test_a_fit_that_the_data_bound_is_worked_in_letters():
     found = Pareto(a, minimum=b).likelihood(sizes).mle()
     assert float(found[a]) == pytest.approx(5 / np.log(sizes / 3).sum())
     assert "MLE(b) = min yᵢ = 3" in working(found)
-    assert "MLE(b) = max yᵢ = 12" in working(Uniform(a, b).likelihood(sizes).mle())
+    assert "max yᵢ = 12 and min yᵢ = 3" in working(Uniform(a, b).likelihood(sizes).mle())
 
 
 @pytest.mark.parametrize("first", [[3], [3, 4.5, 1]])

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
-from itertools import permutations
 from operator import mul
 
 from symbayes.algebra.cells import cells
-from symbayes.algebra.regions import Condition, Region
+from symbayes.algebra.regions import Region
+from symbayes.algebra.signs import essential
 from symbayes.algebra.terms import Term
 from symbayes.derivation.tree import Step
 from symbayes.errors import SymbayesError
-from symbayes.exact.scalars import Symbol, variable
+from symbayes.exact.scalars import Symbol
 from symbayes.explanation.lessons.statement_steps import likelihood_step, values_step
 from symbayes.explanation.letters.legend import Legend
 from symbayes.explanation.letters.lettered import Lettered
@@ -49,11 +49,8 @@ class LikelihoodLesson:
         region = Region(cell.region.axes, cell.region.conditions, given=legend.facts_without(own))
         if self.bounds:  # the data's own, in letters, in the place of their numbers
             whole, numbers = terms[0].region, {c.subs(legend.values) for c in self.bounds}
-            kept = (c for c in whole.conditions if c not in numbers)
-            ends = [variable(x) for c in self.bounds for x in c.symbols if x in legend.values]
-            gaps = (Condition(x - y, ">") for x, y in permutations(ends, 2))
-            legend.assume(*(c for c in gaps if _holds(c.subs(legend.values))))
-            region = Region(whole.axes, (*kept, *self.bounds), given=legend.facts_without(own))
+            kept = (c for c in essential(whole.conditions) if c not in numbers)
+            region = Region(whole.axes, (*kept, *self.bounds), given=region.given)
         self.lettered = Lettered(self.variables, Term(shape, region), legend)
 
     @classmethod
@@ -82,10 +79,6 @@ class LikelihoodLesson:
         )
         stated += values_step(self.blocks, needed, self.legend)
         return self.lettered.held_to(self.terms, stated)
-
-
-def _holds(c: Condition) -> bool:
-    return not c.symbols and c.holds()
 
 
 @record

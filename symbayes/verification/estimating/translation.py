@@ -15,12 +15,11 @@ from symbayes.algebra.evaluation import enclosure
 from symbayes.algebra.kernel import Factor, Kernel, as_kernel
 from symbayes.algebra.lookups import Lookup
 from symbayes.algebra.regions import Axis, Condition, Integers, Points
-from symbayes.algebra.rising_factorials import count_gammas, without_gammas
 from symbayes.algebra.statistics import Inseparable, has_slots, stand_in, statistics_of
 from symbayes.algebra.terms import Term
 from symbayes.derivation import tree
 from symbayes.derivation.formulas import is_indicator
-from symbayes.derivation.indexed import RowProduct, Spelt
+from symbayes.derivation.indexed import Spelt
 from symbayes.exact import balls
 from symbayes.exact.functions import call_of
 from symbayes.exact.rounding import Digits
@@ -50,6 +49,7 @@ from symbayes.verification.estimating.formulas import (
     times,
 )
 from symbayes.verification.estimating.functions import call, is_known
+from symbayes.verification.estimating.gamma_ratios import linear_factors
 from symbayes.verification.estimating.integrals import PointAxis, RangeAxis
 from symbayes.verification.estimating.rewriting import break_sticks, case_by_case, multiplied_out
 from symbayes.verification.estimating.separation import integral
@@ -59,8 +59,6 @@ from symbayes.verification.fold import TreeFold
 _COUNTING = ("binomial", "factorial")
 _ROOT_DIGITS_BITS = 100  # of the rational that stands in for a root: far finer than any estimate
 _CANCELLING_TERMS = 12  # a polynomial of more may cancel past a float's digits
-_FEW_GAMMAS = 2  # so few are read as they stand, and an identity between them is tested
-_LONGEST_RISE = 100  # of a rising factorial that is read as its factors
 _MOST_CHECKPOINTS = 6  # with symbols, each is read by recursion
 _DESCRIBED_LENGTH = 200  # characters of a side in a message
 
@@ -147,16 +145,13 @@ class Translator(TreeFold[Formula]):
 
     def kernel(self, kernel: Kernel) -> Formula:
         """With its conditions first, since the other factors need have no value where one fails."""
-        count = count_gammas(kernel)
-        if count and any(isinstance(base, RowProduct) for base in kernel.powers):
-            count = count_gammas(kernel.flat)
-        if count > _FEW_GAMMAS:  # far out, their logarithms cancel past all digits
-            kernel = without_gammas(kernel, _LONGEST_RISE) or kernel
+        kernel, lines = linear_factors(kernel)
         powers = [
             (self.factor(base) if isinstance(base, Factor) else self.scalar(base), self.scalar(e))
             for base, e in kernel.powers.items()
             if not isinstance(base, factors.Indicator)
         ]
+        powers += ((self.scalar(line), number(e)) for line, e in lines)
         gates = [self.factor(b) for b in kernel.powers if isinstance(b, factors.Indicator)]
         powers[:0] = (pair for gate in gates for pair in powers_of(gate))
         if _is_spelt(kernel):  # in its own factors, an integral of it may separate

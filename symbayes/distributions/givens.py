@@ -9,6 +9,7 @@ import sympy
 from sympy.logic.boolalg import Boolean
 
 from symbayes.algebra.cells import cells
+from symbayes.algebra.cuts import is_whole
 from symbayes.algebra.evaluation import sign
 from symbayes.algebra.expressions import BRANCHING
 from symbayes.algebra.regions import Condition, Integers, Points, Region, whole_number
@@ -16,7 +17,7 @@ from symbayes.algebra.terms import Term
 from symbayes.data.reading import require_distinct_names, shown
 from symbayes.distributions.requirements import Requirement
 from symbayes.errors import DivergenceError, InputError
-from symbayes.exact.polynomials import linear
+from symbayes.exact.polynomials import linear, split
 from symbayes.exact.scalars import Expr, Scalar, Symbol, from_sympy, symbols_of, to_sympy, variable
 from symbayes.explanation.naming import MOST_TABULATED
 from symbayes.integration.conditioning import Conditioned, Given
@@ -124,7 +125,7 @@ def tied_count(
     known: Given, terms: Sequence[Term], about: frozenset[Symbol]
 ) -> tuple[Symbol, Symbol, Scalar] | None:
     """Of two counts under one equation: the one that is asked about, and the other with its value
-    in terms of that, as y = 10 − x."""
+    in terms of that, as y = 10 − x, if that is whole for every x."""
     axes = terms[0].region.axes
     counts = len(axes) == 2 and all(isinstance(axis, Integers) for axis in axes.values())
     if known.singular or not counts or len(terms) > 1 or len(known.parts) != 1:
@@ -135,7 +136,9 @@ def tied_count(
     for x, u in ([*axes], [*axes][::-1]):
         line = linear(gap, u)
         if line and line[1] in (1, -1) and x in about and not (u in about and x in symbols_of(gap)):
-            return x, u, -line[0] / line[1]
+            image = -line[0] / line[1]
+            if is_whole(split(image, frozenset({x}))[0], terms[0].region):  # unlike 3 − x/2
+                return x, u, image
     return None
 
 
@@ -180,7 +183,7 @@ def one_combination(
 
 
 def requirements_of(found: Conditioned) -> tuple[Requirement, ...]:
-    """That each letter has a value which its variable can take."""
+    """That each letter, and each symbolic value, is one that its variable can take."""
     needs: list[Requirement] = []
     for x, axis in found.ranges.axes.items():
         demand = f"The given value of {x} must be one that it can take"
@@ -194,4 +197,8 @@ def requirements_of(found: Conditioned) -> tuple[Requirement, ...]:
         elif axis.discrete:
             conditions.append(whole_number(variable(x)))
         needs += (Requirement(c.scalar, c.relation, demand) for c in conditions)
+    for key, value in found.given.values if len(found.terms) == 1 else ():
+        demand = f"The given value of {shown(key)} must be one that it can take"
+        own = (c for c in found.terms[0].region.given if c.symbols & value.free_symbols)
+        needs += (Requirement(c.scalar, c.relation, demand) for c in own if found.given.singular)
     return tuple(needs)

@@ -236,3 +236,39 @@ def test_given_a_variable_that_is_a_function_with_cases():
 def test_a_key_is_never_solved_for_a_letter():
     pair = Joint({x: STANDARD, y: Normal(x, sd=1)})
     assert pair.expectation(x, given=[y, {x + y: 1}]).value == 1 - y
+
+
+@pytest.mark.parametrize("key", [y + x / 2, y - sympy.sqrt(x) + 2, y + 6 / (x + 1) - 1, y + 2 * x])
+def test_a_count_lies_only_where_the_other_is_whole(key):
+    found = Joint({x: Binomial(6, "1/3"), y: Binomial(5, "1/2")}).marginal(x, given={key: 3})
+    weights = [
+        stats.binom.pmf(i, 6, 1 / 3)
+        * sum(stats.binom.pmf(j, 5, 1 / 2) for j in range(6) if key.subs({x: i, y: j}) == 3)
+        for i in range(7)
+    ]
+    expected = [w / sum(weights) for w in weights]
+    assert [float(found.pmf(i)) for i in range(7)] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("noise", "expected"),
+    [
+        (Uniform(0, 1), [0, 0, 1]),
+        (Uniform(0, 2), [0, 1, 1]),
+        (Exponential(rate=1), [stats.poisson.pmf(i, 2) * stats.expon.pdf(2 - i) for i in range(3)]),
+    ],
+)
+def test_a_sum_whose_density_jumps_is_taken_from_the_right(noise, expected):
+    found = Joint({x: Poisson(2), y: noise}).marginal(x, given={x + y: 2})
+    shares = [w / sum(expected) for w in expected]
+    assert [float(found.pmf(i)) for i in range(3)] == pytest.approx(shares)
+    assert found.derivation.verify()
+
+
+def test_a_symbolic_value_of_an_independent_variable_keeps_its_range():
+    t = symbols("t")
+    mean = Joint({x: Poisson(2), y: Uniform(0, 1)}).expectation(x, given={y: t})
+    assert mean.value == 2 and set(mean.conditions) == {t >= 0, t <= 1}
+    assert mean.derivation.verify()
+    with pytest.raises(ValueError, match="t ≤ 1"):
+        mean.subs({t: 3})

@@ -31,7 +31,6 @@ from symbayes.exact.polynomials import derivative, substitute
 from symbayes.exact.scalars import (
     NO_SYMBOLS,
     Expr,
-    Poly,
     Scalar,
     Symbol,
     add,
@@ -43,7 +42,7 @@ from symbayes.exact.scalars import (
 )
 from symbayes.integration.engine import Worked, integrate, listing
 from symbayes.integration.events import within
-from symbayes.integration.inversion import inverted
+from symbayes.integration.inversion import from_the_right, inverted
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record
 
@@ -284,7 +283,7 @@ def _at_key(
             short = [] if end is None else [Condition(end - variable(x), ">")]
             s = s._replace(term=Term(s.term.kernel, s.term.region.where(short)))
         if x == w and not symbols_of(value):
-            s = s._replace(term=_from_the_right(s.term, w))
+            s = s._replace(term=from_the_right(s.term, w))
         for term in at_value(s.term, x, value):
             there, slope = (
                 cancel(substitute(e, {x: value})) for e in (image, derivative(image, x))
@@ -296,26 +295,6 @@ def _at_key(
             if rest := term.subs(values):  # which drops a key that is a function of the others
                 done.append(s.where(rest, values, *solved))
     return done
-
-
-def _from_the_right(term: Term, w: Symbol) -> Term:
-    """With each edge between w and some counts closed on the left and open on the right. At a whole
-    value of a count plus a uniform, open edges would leave no count at all."""
-    region, kernel = term.region, term.kernel.flat.split(frozenset({w}))[0]
-    plain = all(
-        isinstance(base, Poly) and isinstance(e, fmpq) and e > 0 and to_sympy(base).is_polynomial(w)
-        for base, e in kernel.powers.items()
-    )
-    if not plain or not to_sympy(kernel.exponent).is_polynomial(w):  # it may have no value there
-        return term
-    conditions = []
-    for c in region.conditions:
-        axes = [region.axes[x] for x in c.symbols - {w} if x in region.axes]
-        counts = all(a.discrete and not (isinstance(a, Points) and a.symbols) for a in axes)
-        edge = axes and counts and w in c.symbols and c.relation != "=="
-        side = sign_on(cancel(derivative(c.scalar, w)), region) if edge else None
-        conditions.append(Condition(c.scalar, ">=" if side > 0 else ">") if side else c)
-    return Term(term.kernel, replace(region, conditions=tuple(conditions)))
 
 
 def _by_branch(s: _Slice, key: Expr) -> Iterator[tuple[_Slice, Scalar]]:

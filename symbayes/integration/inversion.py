@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import sympy
@@ -17,7 +18,7 @@ from flint import fmpq
 from symbayes.algebra.cuts import fold, is_whole, slices
 from symbayes.algebra.expressions import BRANCHING
 from symbayes.algebra.kernel import Kernel, as_kernel, exponential, power
-from symbayes.algebra.regions import Condition, Integers, Interval, Region
+from symbayes.algebra.regions import Condition, Integers, Interval, Points, Region
 from symbayes.algebra.signs import may_vanish, sign_on
 from symbayes.algebra.terms import Term
 from symbayes.exact.factoring import cancel, factor, real_power, tidy
@@ -76,6 +77,29 @@ def inverted(
             image = (variable(x) - line[0]) * line[1]
             return u, list(_moved(term, u, image, Region({x: Integers(None, None)})))
     return None
+
+
+def from_the_right(term: Term, w: Symbol) -> Term:
+    """With each edge between w and some counts closed on the left and open on the right. At a whole
+    value of a count plus a uniform, open edges would leave no count at all."""
+    region = term.region
+    if region.axes[w].discrete or not any(axis.discrete for axis in region.axes.values()):
+        return term
+    kernel = term.kernel.flat.split(frozenset({w}))[0]
+    plain = all(
+        isinstance(base, Poly) and isinstance(e, fmpq) and e > 0 and to_sympy(base).is_polynomial(w)
+        for base, e in kernel.powers.items()
+    )
+    if not plain or not to_sympy(kernel.exponent).is_polynomial(w):  # it may have no value there
+        return term
+    conditions = []
+    for c in region.conditions:
+        axes = [region.axes[x] for x in c.symbols - {w} if x in region.axes]
+        counts = all(a.discrete and not (isinstance(a, Points) and a.symbols) for a in axes)
+        edge = axes and counts and w in c.symbols and c.relation != "=="
+        side = sign_on(cancel(derivative(c.scalar, w)), region) if edge else None
+        conditions.append(Condition(c.scalar, ">=" if side > 0 else ">") if side else c)
+    return Term(term.kernel, replace(region, conditions=tuple(conditions)))
 
 
 def _awkwardness(value: Scalar, u: Symbol, region: Region) -> int:

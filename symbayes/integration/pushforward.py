@@ -10,7 +10,7 @@ from symbayes.algebra.regions import Points
 from symbayes.algebra.terms import Term, possible
 from symbayes.errors import DivisionError
 from symbayes.exact.scalars import NO_SYMBOLS, Symbol
-from symbayes.integration.inversion import inverted
+from symbayes.integration.inversion import from_the_right, inverted
 from symbayes.integration.rules.discrete.finite import finite_points
 
 _ENUMERATED_VALUES = 2000  # of the finite parameters, each of which gives a term
@@ -60,4 +60,4 @@ def _inverted(x: Symbol, term: Term) -> list[Term] | None:
     region = replace(term.region, axes={u: a for u, a in term.region.axes.items() if u != x})
     rest = Term(term.kernel, region).subs({x: value})
     found = rest and inverted(x, value, rest)
-    return [branch.term for branch in found[1]] if found else None
+    return [from_the_right(branch.term, x) for branch in found[1]] if found else None

@@ -272,3 +272,9 @@ def test_a_symbolic_value_of_an_independent_variable_keeps_its_range():
     assert mean.derivation.verify()
     with pytest.raises(ValueError, match="t ≤ 1"):
         mean.subs({t: 3})
+
+
+def test_a_count_plus_a_uniform_has_density_at_a_whole_number():
+    height = Joint({x: Poisson(2), y: Uniform(0, 1)}).marginal(x + y).pdf(3)
+    assert float(height) == pytest.approx(stats.poisson.pmf(3, 2))
+    assert height.derivation.verify()

@@ -63,7 +63,10 @@ def _by_logarithms(expr: Expr) -> Node | None:
 
 
 def _as_one_product(expr: Expr) -> Node:
-    shorter = {show_expression(part): node for part, node in _regrouped(expr)}
+    parts = dict(_regrouped(expr))
+    if expr.is_Mul and expr.as_coeff_Mul()[0] < 0:  # one of its sums may take the minus sign
+        parts |= {-part: arranged(from_sympy(-part)) for part in parts if part in expr.args}
+    shorter = {show_expression(part): node for part, node in parts.items()}
     factors = sympy.Mul.make_args(expr)
     falling = [f for f in factors if f.is_Pow and _is_negative(f.exp) and not f.exp.is_number]
     if not falling:

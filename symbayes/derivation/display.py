@@ -30,6 +30,7 @@ from symbayes.derivation.formulas import (
     MOST_TERMS,
     between,
     elided,
+    is_certified_root,
     product_of,
     quotient,
     raised,
@@ -48,6 +49,7 @@ from symbayes.derivation.tree import (
     Decimal,
     Displayed,
     Equation,
+    Fraction,
     Label,
     Leaf,
     Matrix,
@@ -101,6 +103,11 @@ def show(x: Kernel | Scalar | int) -> Node:
     constant = [item for item in powers if not _varies(*item)]
     above, below = _lines(constant)
     varying, under = _lines(powers[len(constant) :])
+    if under and any(_holds_exponential(base) for base in x.powers):
+        varying, tail = varying + tail, []  # exp(t)/(1 + exp(t)) is read as one quotient
+    if under and above and isinstance(first := above[0], Fraction):
+        above[:1] = [first.numerator] * (first.numerator != Number(fmpq(1)))
+        below.insert(0, first.denominator)
     if under or not (varying or tail):
         above, below, varying = above + varying, below + under, []
     if below or (above and all(base == PI or e == HALF for base, e in constant)):
@@ -133,6 +140,11 @@ def _with_monic_denominators(x: Kernel) -> Kernel:
                 x /= Kernel(fmpq(1), {base: e}) * power(r, e)
                 x *= Kernel(fmpq(1), {base / square[0]: e}) * power(r * square[0], e)
     return x
+
+
+def _holds_exponential(base: Base) -> bool:
+    generators = base.generators if isinstance(base, Poly) else ()
+    return any(isinstance(g, sympy.exp) and g.free_symbols for g in generators)
 
 
 def _varies(base: Base, e: Scalar) -> bool:
@@ -305,7 +317,8 @@ def _sum_of_squares(f: Poly) -> tuple[fmpq, Node] | None:
 
 
 def is_heap(value: Scalar) -> bool:
-    """Whether a root or a function in a value holds a long formula, however few its digits."""
+    """Whether a root or a function in a value holds a long formula, however few its digits; or
+    the value rests on a root that has no formula at all."""
     if not isinstance(value, Poly):
         return False
     sums = (s for s in (value, *value.generators) if isinstance(s, Poly) and len(s.terms) > 1)
@@ -314,7 +327,8 @@ def is_heap(value: Scalar) -> bool:
     ):
         return True  # over one denominator, such a power would be multiplied out
     inner = (scalars.to_sympy(g) if isinstance(g, Poly) else g for g in value.generators)
-    return any(list(islice(sympy.preorder_traversal(g), _HEAP_NODES, None)) for g in inner)
+    walks = (list(islice(sympy.preorder_traversal(g), _HEAP_NODES + 1)) for g in inner)
+    return any(len(nodes) > _HEAP_NODES or any(map(is_certified_root, nodes)) for nodes in walks)
 
 
 def short_formula(kernel: Kernel, known: Facts | None = None) -> Node | None:
@@ -339,7 +353,10 @@ def _short(kernel: Kernel) -> Node | None:
         return None
     if isinstance(value, Poly) and any(isinstance(g, Poly) for g in value.generators):
         return show_expression(tidy(value))
-    if any(sum(isinstance(g, sympy.exp | sympy.Pow) for g, _ in m) > 1 for m in terms_of(value)):
+    merging = (
+        [(g, k) for g, k in m if isinstance(g, sympy.exp | sympy.Pow)] for m in terms_of(value)
+    )
+    if any(m[1:] or any(k > 1 and isinstance(g, sympy.exp) for g, k in m) for m in merging):
         return show_expression(tidy(value))  # SymPy merges exp(a) exp(b), and √2 √10
     return show_scalar(value)
 

@@ -9,6 +9,7 @@ import sympy
 from flint import fmpq
 
 from symbayes.algebra.evaluation import significant
+from symbayes.algebra.factors import Root
 from symbayes.algebra.kernel import as_kernel
 from symbayes.algebra.rows import Statistic
 from symbayes.derivation.tree import (
@@ -38,6 +39,7 @@ from symbayes.exact.scalars import (
     content,
     digits_of,
     is_radical,
+    to_sympy,
     variable,
     written,
 )
@@ -151,6 +153,11 @@ def is_indicator(expr: sympy.Piecewise) -> bool:
     return [case.expr for case in expr.args] == [1, 0] and expr.args[1].cond is sympy.true
 
 
+def is_certified_root(expr: Expr) -> bool:
+    """Whether it is a number that has digits, but no formula."""
+    return isinstance(getattr(expr, "root", None), Root)
+
+
 def show_scalar(s: Scalar) -> Node:
     """A rational or a polynomial, term by term."""
     if isinstance(s, fmpq):
@@ -180,7 +187,7 @@ def show_expression(expr: Expr) -> Node:
             return Power(base, show_expression(expr.exp))
         e = fmpq(expr.exp.p, expr.exp.q)
         return raised(base, e) if e >= 0 else Fraction(number(1), raised(base, -e))
-    if isinstance(expr, LongConstant):
+    if isinstance(expr, LongConstant) or is_certified_root(expr):
         value = as_kernel(variable(expr))
         return Quantity(Decimal(significant(value, 7), value), value)
     if isinstance(expr, sympy.UnevaluatedExpr):
@@ -273,15 +280,48 @@ def _with_root_of_pi(powers: _Powers, c: fmpq) -> _Term:
     return [*found.items(), (merged, side)], c if side == 1 else c * root.base.p
 
 
+def _reads_as_negative(g: Generator, k: int) -> bool:
+    """Whether a factor is a sum such as log 2 − log 7, or above the line one such as 1 − a − b."""
+    if k % 2 == 0 or not 1 < len(g.terms if isinstance(g, Poly) else g.args) <= _MOST_BULKY_TERMS:
+        return False
+    if not isinstance(g, Poly) and not g.is_Add:
+        return False
+    if g.free_symbols:
+        scales = g.terms.values() if isinstance(g, Poly) else [t.as_coeff_Mul()[0] for t in g.args]
+        return k > 0 and 2 * sum(bool(c < 0) for c in scales) > len(scales)
+    expr: Expr = to_sympy(g) if isinstance(g, Poly) else g
+    factors = (f for term in sympy.Add.make_args(expr) for f in sympy.Mul.make_args(term))
+    return all(map(_is_elementary, factors)) and bool(expr.is_negative)
+
+
+def _is_elementary(f: Expr) -> bool:
+    """Whether SymPy finds the sign of a sum of such constants at once."""
+    simple = isinstance(f, sympy.log | sympy.exp | sympy.Pow) and all(a.is_Rational for a in f.args)
+    return bool(simple or f.is_Rational or f.is_NumberSymbol)
+
+
+def _without_double_negative(powers: _Powers, c: fmpq) -> _Term:
+    """−(1 − a − b)/n as (a + b − 1)/n."""
+    if c > 0:
+        return powers, c
+    factors: list[tuple[Poly | Expr, int]] = list(powers)
+    for i, (g, k) in enumerate(factors):
+        if _reads_as_negative(g, k):
+            return [*factors[:i], (-g, k), *factors[i + 1 :]], -c
+    return factors, c
+
+
 def _monomial(term: _Term) -> Node:
     above: list[Node] = []
     below: list[Node] = []
-    term = _with_root_of_pi(_with_one_root(term[0]), term[1])
+    term = _without_double_negative(*_with_root_of_pi(_with_one_root(term[0]), term[1]))
     for g, k in sorted(term[0], key=lambda item: _factor_order(item[0])):
         if isinstance(g, Poly):
             node = raised(show_scalar(g), abs(k))
         elif g.is_Pow and g.exp.is_Rational:
             node = raised(show_expression(g.base), fmpq(g.exp.p, g.exp.q) * abs(k))
+        elif isinstance(g, sympy.exp) and g.exp.is_Rational:
+            node = show_expression(g ** abs(k))
         else:
             node = raised(show_expression(g), abs(k))
         (above if k > 0 else below).append(node)

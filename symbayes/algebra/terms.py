@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from flint import fmpq
 
 from symbayes.algebra.kernel import ONE, Kernel, Operand, Values
-from symbayes.algebra.regions import EVERYWHERE, Condition, Points, Region, size_of
+from symbayes.algebra.regions import EVERYWHERE, Condition, Integers, Points, Region, size_of
 from symbayes.exact.binary_splitting import balanced
 from symbayes.exact.scalars import Poly, Symbol, is_function, symbols_of, variable
 from symbayes.runtime.records import compared
@@ -90,3 +90,14 @@ def times(left: Iterable[Term], right: Iterable[Term]) -> tuple[Term, ...]:
 def product_of_sums(sums: Iterable[tuple[Term, ...]]) -> tuple[Term, ...]:
     """The product of many sums of terms, in nearly linear time."""
     return balanced(times, sums, (Term(ONE),))
+
+
+def in_order_of_cases(terms: tuple[Term, ...], kept: Symbol) -> tuple[Term, ...]:
+    """Terms that each fix another whole-number variable, such as a change point, by its value."""
+    for x in terms[0].region.axes if terms[1:] else ():
+        axes = (term.region.axes.get(x) for term in terms)
+        fixed = (a.lower for a in axes if isinstance(a, Integers) and a.lower == a.upper)
+        values = [value for value in fixed if isinstance(value, fmpq)]
+        if x != kept and len(values) == len(terms):
+            return tuple(terms[i] for i in sorted(range(len(terms)), key=values.__getitem__))
+    return terms

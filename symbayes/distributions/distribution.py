@@ -19,7 +19,7 @@ from symbayes.algebra.masses import as_mass, has_masses
 from symbayes.algebra.regions import Integers, Points, Region, bounds
 from symbayes.algebra.signs import essential
 from symbayes.algebra.statistics import in_power_sums
-from symbayes.algebra.terms import Term, possible, times
+from symbayes.algebra.terms import Term, in_order_of_cases, possible, times
 from symbayes.data.assignments import Assignment, require_mapping
 from symbayes.data.categorical import read_labelled_sample
 from symbayes.data.grids import snapped
@@ -64,6 +64,7 @@ from symbayes.exact.scalars import (
     Poly,
     Scalar,
     Symbol,
+    from_sympy,
     symbols_of,
     to_sympy,
     unused_symbols,
@@ -450,7 +451,7 @@ class Distribution(Queryable):
     def _margin(self, symbol: Symbol) -> Distribution:
         if len(self.variables) == 1:
             return self
-        joint, role = self._question.terms, self.role
+        joint, role = in_order_of_cases(self._question.terms, symbol), self.role
         terms, moves = marginalise(joint, frozenset({symbol}))
         if _has_latent_counts(terms) and (marked := self._marked_terms()):
             terms, moves = marked, ()
@@ -1223,7 +1224,11 @@ def _certain_formula(dist: Distribution) -> Expr | None:
     named = dist.form.named if isinstance(dist, Catalogued) and dist.form else None
     value = named.arguments["value"] if named and named.family == "PointMass" else None
     expr = to_sympy(value) if isinstance(value, Poly) else None
-    return expr if expr is not None and expr.args else None
+    if expr is None or not expr.args:
+        return None
+    typed = getattr(dist, "typed", None) or expr  # (b − a)/a, which the scalar holds as b/a − 1
+    plain = typed.is_rational_function() and not typed.has(sympy.Float)
+    return typed if plain and from_sympy(typed) == value else expr
 
 
 def _has_latent_counts(terms: Sequence[Term]) -> bool:

@@ -7,12 +7,13 @@ from dataclasses import field
 from flint import fmpq, fmpq_mat
 
 from symbayes.algebra.cells import cells
-from symbayes.algebra.cuts import slices
+from symbayes.algebra.cuts import fold, slices
+from symbayes.algebra.evaluation import sign
 from symbayes.algebra.factors import SolvedIntegral
 from symbayes.algebra.inequalities import Facts, Sign
 from symbayes.algebra.kernel import Kernel, Total
 from symbayes.algebra.quadratics import dot, pivots, quadratic_form, square
-from symbayes.algebra.regions import Axis, Condition, Interval, Points
+from symbayes.algebra.regions import Axis, Condition, Interval, Points, Region
 from symbayes.algebra.terms import Term
 from symbayes.derivation.compact import compact, reduced
 from symbayes.derivation.display import decimal, quoted, quoted_end, short_formula, show, show_named
@@ -21,7 +22,7 @@ from symbayes.derivation.integral_display import throughout
 from symbayes.derivation.tree import Equation, Group, Label, Leaf, Node, Prose, Quantity
 from symbayes.errors import DivergenceError, LimitError, SymbayesError
 from symbayes.exact import balls
-from symbayes.exact.scalars import Scalar, Symbol, add, symbols_of, variable
+from symbayes.exact.scalars import Poly, Scalar, Symbol, add, symbols_of, variable
 from symbayes.explanation.catalogue import Catalogued
 from symbayes.integration.engine import ENGINE, Move, integrate
 from symbayes.integration.rule import Integrand, Named, Solution
@@ -150,6 +151,30 @@ def _integrated(move: Move) -> list[tuple[list[Symbol], Kernel]]:
     return [([x for x in move.term.region.axes if move.variable in (None, x)], move.term.kernel)]
 
 
+def mixed_factors(found: Sequence[Term]) -> tuple[Prose, list[Form]] | None:
+    """Independent variables, of which one follows a mixture: in words, and the families named."""
+    if not 1 < len(found) <= MOST_DESCRIBED_PIECES or any(
+        t.symbols - {*t.region.axes} for t in found
+    ):
+        return None
+    rows = [dict(factorise([cell]) or ()) for cell in found]
+    if len(rows[0]) < 2 or any(row.keys() != rows[0].keys() for row in rows):
+        return None
+    mixed = [
+        name for name in rows[0] if any(row[name].named != rows[0][name].named for row in rows)
+    ]
+    if len(mixed) != 1 or any(" | " in name for name in rows[0]):
+        return None
+    masses = (integrate([cell]).kernel for cell in found)
+    if any(sign(cell.kernel.flat.split(cell.region.variables)[1]) <= 0 for cell in found):
+        return None
+    weights = [quoted(mass, compact(mass)) for mass in masses]
+    others = factors_in_words([item for item in rows[0].items() if item[0] != mixed[0]])
+    own = mixture([row[mixed[0]].description() for row in rows], weights)
+    words = (*others, " and, independently of that, ", *mixed[0], *distributed(own))
+    return words, [form for row in rows for form in row.values()]
+
+
 def factors_in_words(factors: Sequence[tuple[Prose, Form]]) -> Prose:
     words = [
         w
@@ -211,6 +236,19 @@ def show_density(term: Term) -> Node:
     return show(reduced(term).kernel)
 
 
+def _nested(region: Region) -> Region:
+    """For words alone: a triangle as x in (0, y) and y in (0, 1), in place of its condition."""
+    if region.simplices or not all(isinstance(axis, Interval) for axis in region.axes.values()):
+        return region
+    if not all(isinstance(c.scalar, Poly) and c.scalar.slopes for c in region.conditions):
+        return region
+    for x in region.axes:
+        found = [(axis, part) for axis, rest in slices(region, x) or () for part in fold(rest)]
+        if len(found) == 1 and not found[0][1].conditions:
+            return Region({x: found[0][0], **found[0][1].axes})
+    return region
+
+
 def where(term: Term) -> Prose:
     """In words, the region of a term: "for θ in (1/2, 1)"."""
     parts: list[Prose] = []
@@ -219,6 +257,8 @@ def where(term: Term) -> Prose:
         (x,) = region.axes
         if (ranges := slices(region, x)) and len(ranges) == 1:
             region = ranges[0][1].along(x, ranges[0][0])
+    elif len(region.axes) == 2 and region.conditions:
+        region = _nested(region)
     for x, axis in region.axes.items():
         letter = show(variable(x))
         if isinstance(axis, Points):
@@ -266,6 +306,8 @@ def formula(variables: Sequence[Symbol], terms: Sequence[Term]) -> Prose:
     if len(variables) > 1 and (levels := tabulated_axes(variables, terms)):
         sizes = " × ".join(str(len(points.values)) for points in levels)
         return (f"a discrete distribution on {sizes} values",)
+    if 1 < len(variables) <= MOST_NAMED_FACTORS and (mixed := mixed_factors(found)):
+        return mixed[0]
     if len(variables) > MOST_NAMED_FACTORS:
         return (f"a distribution of {len(variables):,} variables",)
     points = Univariate(variables[0], tuple(terms)).points() if len(variables) == 1 else None

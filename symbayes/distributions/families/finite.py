@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence, Set, Sized
 from typing import Any
 
+import sympy
 from flint import fmpq
 
 from symbayes import limits
@@ -159,6 +160,7 @@ class PointMass(Discrete, Catalogued):
             self.labels = {0: labels}
         point = category(labels[0]) if labels else read_scalar(value, what)
         self.points = Points((point,), (fmpq(1),))
+        self.typed = value if isinstance(value, sympy.Expr) and value.free_symbols else None
         self.parameters = self.points.symbols
 
     @property

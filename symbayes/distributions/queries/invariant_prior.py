@@ -116,7 +116,8 @@ class JeffreysRule:
         yield from self.fisher.steps()
         if self.frame:
             yield explained.over_rows(self._stated(), self.fisher.values, self.frame)
-        yield from explained.steps(self._stated(), self.variables, self.terms, self.total)
+        letters = (*self.fisher.observation.letters, *self.fisher.family.parameters)
+        yield from explained.steps(self._stated(), self.variables, self.terms, self.total, letters)
 
     def summary(self) -> Step:
         """The information, and the prior that follows from it."""

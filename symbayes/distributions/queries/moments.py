@@ -298,7 +298,10 @@ class Question:
         return self.after_origin(self._integral(integrate(terms), label, what))
 
     def _expected(self, subject: Node, terms: Sequence[Term], worked: Worked) -> Result:
-        found = self._integral(worked, self._label("E", subject), "expectation")
+        label = self._label("E", subject)
+        given = self.variables, self.terms, terms, worked, label
+        steps = partial(moment_steps.expectation_steps, *given)
+        found = Result(worked.kernel, label, steps, worked.conditions)
         found = self._by_table(found, finite_steps.expectation, subject, terms)
         return self._by_parts(found, partial(expectation, terms), subject)
 

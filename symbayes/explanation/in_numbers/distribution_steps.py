@@ -159,6 +159,17 @@ def shifted_count(variables: Sequence[Symbol], terms: Sequence[Term]) -> tuple[P
     return (less(Leaf(x), quoted(axis.lower)), " ~ ", *form.description()), form
 
 
+def as_shifted(variables: Sequence[Symbol], terms: Sequence[Term]) -> list[Term] | None:
+    """A shifted count in the formula of its family, as exp(−λ) λ^(n − 4)/(n − 4)!."""
+    moved = shifted_count(variables, terms)
+    usual = moved[1].usual(variables) if moved and not recognise(variables, terms) else None
+    if not usual or usual[1:]:
+        return None
+    (x,), (cell,) = variables, [cell for term in terms for cell in cells(term)]
+    back = variable(x) - (cell.region.axes[x].lower or 0)
+    return [Term(usual[0].kernel.subs({x: back}), cell.region)]
+
+
 def _naming(s: Step, forms: Iterable[Form | None]) -> Step:
     """A step that names some families, held to those names."""
     return replace(s, claims=tuple(claim for form in forms if form for claim in form.claims()))

@@ -7,8 +7,9 @@ from typing import Protocol
 import sympy
 from sympy.logic.boolalg import Boolean
 
+from symbayes.algebra.cells import cells
 from symbayes.algebra.kernel import Kernel, as_kernel
-from symbayes.algebra.terms import Term
+from symbayes.algebra.terms import Term, times
 from symbayes.derivation.claims import closing
 from symbayes.derivation.compact import reduced
 from symbayes.derivation.display import show, show_value
@@ -27,7 +28,8 @@ from symbayes.derivation.tree import (
     equation,
     step,
 )
-from symbayes.exact.scalars import variable
+from symbayes.exact.scalars import Symbol, variable
+from symbayes.explanation.in_numbers.distribution_steps import as_shifted
 from symbayes.explanation.in_numbers.integral_steps import assuming, divided, working
 from symbayes.explanation.in_numbers.iterated import by_iteration
 from symbayes.explanation.letters.formulas import ending, figure
@@ -42,8 +44,23 @@ class Earlier(Protocol):
     explanation: Explanation
 
 
-def integral_steps(worked: Worked, label: Label, what: str) -> Iterator[Step]:
-    terms = [reduced(part.term) for part in worked.parts]
+def expectation_steps(
+    variables: Sequence[Symbol],
+    weights: Sequence[Term],
+    quantity: Sequence[Term],
+    worked: Worked,
+    label: Label,
+) -> Iterator[Step]:
+    """A series that is added numerically is posed in the usual formula of its family."""
+    usual = None if worked.kernel.closed else as_shifted(variables, weights)
+    posed = [cell for term in times(quantity, usual) for cell in cells(term)] if usual else ()
+    return integral_steps(worked, label, "expectation", posed)
+
+
+def integral_steps(
+    worked: Worked, label: Label, what: str, posed: Sequence[Term] = ()
+) -> Iterator[Step]:
+    terms = [*posed] or [reduced(part.term) for part in worked.parts]
     axes = [axis for term in terms for axis in term.region.axes.values()]
     if not axes:
         reason = (

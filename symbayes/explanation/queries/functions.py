@@ -231,20 +231,29 @@ def in_numbers(
     if factors and given_data:
         claims = tuple(claim for _, form in factors for claim in form.claims())
         yield Step(("Given the data, ", *naming.factors_in_words(factors), "."), claims=claims)
+    mixed = naming.mixed_factors(found)
+    if mixed and given_data:
+        claims = tuple(claim for form in mixed[1] for claim in form.claims())
+        yield Step(("Given the data, ", *mixed[0], "."), claims=claims)
     points, form = dist.points(), naming.recognise([x], dist.posed)
     if independent and (normal := _normal_sum(x, expr, forms) or _log_normal(x, expr, forms)):
         yield normal
     else:
-        plain = len(found) == 1 and not points
+        # The components of a mixture change variable together, if they share one region.
+        alike = all(cell.region == found[0].region for cell in found)
+        plain = bool(found) and alike and not points
         change = _Change(x, expr, found[0], given_data) if plain else None
         pieces = [] if points else [*_pieces(moved, dist, form, given_data)]
         if form and not several and _has_long_arguments(form):
             pieces = []  # the name says more than a formula in such numbers
         if change and change.branches:
+            independent |= bool(mixed) and all(len(t.region.axes) == 2 for t in found)
             yield from (change.opening(), _integrating(change, independent))
             numerical = not any(part.kernel.closed for part in dist.parts)
             if independent and numerical and (cdf := _by_conditioning(change)):
                 pieces = [cdf]
+            elif numerical and found[1:] and not form:
+                pieces = [step("It is found numerically, to certified digits.")]
         else:
             cases = _cases(x, expr, joint) if points else None
             yield cases or step(_by_cases(x, expr, dist), detail="brief")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.regions import Condition
@@ -35,7 +35,8 @@ class Rule:
     def subject(self) -> str:
         return "the determinant of " * (len(self.parameters) > 1) + "the Fisher information"
 
-    def chains(self) -> Iterator[Equation]:
+    def chains(self, letters: Iterable[Symbol] = ()) -> Iterator[Equation]:
+        """The `letters` are others that the working has used."""
         square = arranged(self.determinant)
         if self.parameters[1:]:
             cells = {pair: arranged(cancel(value.exact)) for pair, value in self.entries.items()}
@@ -46,18 +47,23 @@ class Rule:
             yield Equation((name, whole, square), posed=whole, assuming=self.known)
         root = Call("sqrt", (square,))
         shapes = [show_arranged(term.kernel) for term in self.root if not self.root[1:]]
-        sides = equation(naming.density_label(self.parameters), root, *shapes).sides
+        head = naming.density_head([*self.parameters, *letters])
+        sides = equation(Label(head, arguments=naming.names(self.parameters)), root, *shapes).sides
         yield Equation(sides, self.parameters, posed=root, assuming=self.known)
 
 
 def steps(
-    rule: Rule, variables: Sequence[Symbol], terms: Sequence[Term], total: Worked | None
+    rule: Rule,
+    variables: Sequence[Symbol],
+    terms: Sequence[Term],
+    total: Worked | None,
+    letters: Iterable[Symbol],
 ) -> Iterator[Step]:
     words: Prose = (
         f"The Jeffreys prior is proportional to the square root of {rule.subject}. That gives the ",
         "same prior however the model is parametrised.",
     )
-    yield Step(words, tuple(rule.chains()), detail="brief")
+    yield Step(words, tuple(rule.chains(letters)), detail="brief")
     place = naming.where(terms[0]) if not terms[1:] else ()
     form = naming.recognise(variables, terms) if total else None
     words = ("Taken", *place, ", this") if place else ("This",)

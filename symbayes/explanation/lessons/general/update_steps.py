@@ -15,7 +15,17 @@ from symbayes.derivation.display import quoted, show, show_arranged
 from symbayes.derivation.formulas import clauses
 from symbayes.derivation.integral_display import show_integral, show_over
 from symbayes.derivation.shortest_forms import arranged, length
-from symbayes.derivation.tree import Equation, Fraction, Leaf, Node, Product, Prose, Step, Sum
+from symbayes.derivation.tree import (
+    Equation,
+    Fraction,
+    Leaf,
+    Node,
+    Product,
+    Prose,
+    Quantity,
+    Step,
+    Sum,
+)
 from symbayes.exact.factoring import cancel, completed_square, real_power
 from symbayes.exact.polynomials import linear
 from symbayes.exact.scalars import HALF, NO_SYMBOLS, Poly, Symbol, symbols_of, variable
@@ -191,6 +201,9 @@ def marginal_steps(update: Update, x: Symbol, marginal: Marginal) -> Iterator[St
     if term.region.variables < update.free:
         left = [y for y in others if y in term.region.axes]
         sides.append(integral_over(show_arranged(term.kernel), term, left))
+    elif family is None:  # nothing comes of the integral, so its kernel is not written again
+        joint = Quantity(naming.density_label(update.variables, given_data=True), whole.kernel)
+        sides = [integral_over(joint, whole, others)]
     verb = "sum" if all(whole.region.axes[y].discrete for y in others) else "integrate"
     words: Prose = ("For ", Leaf(x), f" alone, {verb} out ", *listed(map(Leaf, others)), ".")
     known = (*Region({x: term.region.axes[x]}).facts(), *legend.facts)

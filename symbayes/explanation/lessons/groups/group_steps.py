@@ -114,7 +114,10 @@ def _in_every_group(update: GroupUpdate, kernel: Kernel, whole: Kernel, known: R
     return legend.over_groups(Equation(sides, assuming=throughout(known)))
 
 
-def model_steps(update: GroupUpdate, structure: Structure) -> Iterator[Step]:
+def model_steps(
+    update: GroupUpdate, structure: Structure, *, constant: bool = True
+) -> Iterator[Step]:
+    """The `constant` of a group's likelihood is for a working that goes on to use it."""
     groups, legend = update.groups, update.legend
     sampling, j = groups.sampling, Leaf(Symbol(legend.index))
     few = len(groups.parameters) <= 4
@@ -139,10 +142,15 @@ def model_steps(update: GroupUpdate, structure: Structure) -> Iterator[Step]:
     if sampling.named.family == "Binomial" and isinstance(n := sampling.named.arguments["n"], Poly):
         words += (" So ", Leaf(sampling.datum), " is a count out of ", quoted(n), " trials.")
     likelihood = sampling.likelihood.kernel
-    meanings = [(Leaf(x), " for ", *_meaning(of)) for x, of in sampling.statistics.items()]
+    idle = [x for x in sampling.statistics if x in legend.unlisted and not constant]
+    used = {x: of for x, of in sampling.statistics.items() if x not in idle}
+    meanings = [(Leaf(x), " for ", *_meaning(of)) for x, of in used.items()]
     words += (" Within the group, write ", *clauses(meanings), ".") if meanings else ()
     given = [groups.own, *update.given(likelihood.symbols)]
     chain = stated(density([update.observed], given), show_arranged(likelihood))
+    if idle:
+        kernel = show_arranged(likelihood.subs(dict.fromkeys(idle, fmpq(1))))
+        chain = replace(chain, sides=(chain.sides[0], kernel), up_to_constant_in=(groups.own,))
     rest = update.joint.outside
     whole = structure.likelihood[0].kernel / rest
     claim = _in_every_group(update, likelihood, whole, Region(structure.terms[0].region.axes))

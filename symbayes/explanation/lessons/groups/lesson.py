@@ -72,7 +72,10 @@ class GroupLesson(Lesson):
 
     def _posterior_steps(self, x: Symbol | None) -> Iterator[Step]:
         update = self.update
-        yield from self.model_steps()
+        if self.shared or not update.legend.unlisted:
+            yield from self.model_steps()
+        else:
+            yield from group_steps.model_steps(update, self.structure, constant=False)
         yield from self.prior_steps()
         if self.shared:
             yield from self._shared_steps(x)

@@ -32,6 +32,7 @@ _INSTEAD = {
     "u": "t s w v",
     "y": "x w u",
     "z": "u w t v",
+    "delta": "eta zeta omega",
     "mu": "m c xi",
     "sigma": "s omega rho",
     "alpha": "a r beta",

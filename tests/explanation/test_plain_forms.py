@@ -10,6 +10,7 @@ from symbayes import (
     Beta,
     Binomial,
     Density,
+    Discrete,
     DiscreteUniform,
     Exponential,
     Gamma,
@@ -18,6 +19,7 @@ from symbayes import (
     LogNormal,
     Mixture,
     Model,
+    Normal,
     Pareto,
     PointMass,
     Poisson,
@@ -117,3 +119,11 @@ def test_a_point_mass_keeps_the_ratio_that_was_typed():
     uplift = Joint({a: Beta(13, 19), b: Beta(34, 28)}).predictive(PointMass((b - a) / a))
     assert "(b − a)/a" in str(uplift)
     assert "Put φ = (b − a)/a" in working(uplift)
+
+
+def test_each_normal_contrast_has_its_own_letter():
+    u, v, w = symbols("u v w")
+    joint = Joint({u: Normal(0, sd=3), v: Discrete([1, 2]), w: Normal(1, sd=3)})
+    derivation = joint.probability(u * v + w < 0).derivation
+    said = " ".join(str(derivation).split())
+    assert "δ = u + w is" in said and "η = 2u + w is" in said and derivation.verify()

@@ -102,7 +102,7 @@ class Contrast(_InPlace):
         return None
 
     def factored(self) -> Factored | None:
-        return normal_contrast(self.term, self.contrast, self._delta)
+        return normal_contrast(self.term, self.contrast)
 
     @cached_property
     def _delta(self) -> Poly:

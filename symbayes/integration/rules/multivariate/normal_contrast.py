@@ -9,6 +9,7 @@ from symbayes.derivation.claims import closing
 from symbayes.derivation.compact import compact
 from symbayes.derivation.display import quoted, show
 from symbayes.derivation.formulas import sum_of
+from symbayes.derivation.identities import local
 from symbayes.derivation.tree import (
     Call,
     Fraction,
@@ -22,13 +23,13 @@ from symbayes.derivation.tree import (
 )
 from symbayes.exact.factoring import real_power
 from symbayes.exact.polynomials import derivative, substitute
-from symbayes.exact.scalars import HALF, PI, Poly, Scalar, Symbol
+from symbayes.exact.scalars import HALF, PI, Scalar, Symbol, to_sympy
 from symbayes.integration.rule import Factored
 from symbayes.runtime.records import replaced
 from symbayes.special.incomplete_gamma import NormalCdf
 
 
-def normal_contrast(term: Term, contrast: Scalar, delta: Poly) -> Factored | None:
+def normal_contrast(term: Term, contrast: Scalar) -> Factored | None:
     """None unless the kernel is a normal one in numbers, cut by one bound on the contrast."""
     xs, kernel, region = list(term.region.axes), term.kernel, term.region
     plain = not kernel.powers and all(axis == Interval() for axis in region.axes.values())
@@ -54,6 +55,7 @@ def normal_contrast(term: Term, contrast: Scalar, delta: Poly) -> Factored | Non
     outside = power(PI * 2, HALF * len(xs)) * power(precision.det(), -HALF) * kernel.coefficient
     outside *= exponential((h * centre)[0, 0] / 2 + height)
 
+    (delta,) = local(f"{to_sympy(contrast)} ~ Normal({mean}, {variance})", "delta")
     letter, held = show(delta), [i for i, c in enumerate(weights) if c != 0]
     apart = all(covariance[i, j] == 0 for i in held for j in held if i != j)
     means = sum_of([_times(w[0, i], centre[i, 0]) for i in held])

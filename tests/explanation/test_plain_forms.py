@@ -126,4 +126,4 @@ def test_each_normal_contrast_has_its_own_letter():
     joint = Joint({u: Normal(0, sd=3), v: Discrete([1, 2]), w: Normal(1, sd=3)})
     derivation = joint.probability(u * v + w < 0).derivation
     said = " ".join(str(derivation).split())
-    assert "δ = u + w is" in said and "η = 2u + w is" in said and derivation.verify()
+    assert "δ = u + w is" in said and "η = u + w/2 is" in said and derivation.verify()

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import pairwise
 
 import sympy
-from flint import arb, fmpq
+from flint import fmpq
 
 from symbayes.algebra.cells import cells
-from symbayes.algebra.checkpoints import open_factors
 from symbayes.algebra.continuity import is_continuous
 from symbayes.algebra.cuts import in_order
 from symbayes.algebra.evaluation import compare
@@ -20,11 +20,10 @@ from symbayes.algebra.regions import Axis, Interval, Points, Region
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
 from symbayes.data.reading import shown
+from symbayes.distributions.queries.answers import Applied
 from symbayes.errors import InputError
-from symbayes.exact import balls
-from symbayes.exact.balls import Point
 from symbayes.exact.factoring import cancel
-from symbayes.exact.polynomials import derivative, substitute
+from symbayes.exact.polynomials import derivative
 from symbayes.exact.scalars import (
     Expr,
     Scalar,
@@ -150,7 +149,7 @@ class Monotone:
     direction: int
 
     def at(self, point: Kernel) -> Kernel:
-        return as_kernel(_Image(self.u, self.value, point))
+        return as_kernel(Applied(self.value, ((self.u, point),), partial(_equations, point)))
 
 
 def monotone(outer: Expr, inner: Univariate) -> Monotone | None:
@@ -178,36 +177,7 @@ def _is_unbroken(dist: Univariate) -> bool:
     return all(a.upper == b.lower for a, b in pairwise(pieces))
 
 
-@record
-class _Image(Root):
-    """A function of a quantile or a mode, which is checked by that number's own equations."""
-
-    u: Symbol
-    value: Scalar
-    point: Kernel
-
-    @property
-    def symbols(self) -> frozenset[Symbol]:
-        return self.point.flat.symbols
-
-    @property
-    def closed(self) -> bool:
-        return self.point.closed
-
-    @property
-    def remark(self) -> str:
-        return " ".join(filter(None, (factor.remark for factor in open_factors(self.point))))
-
-    def unfold(self) -> Kernel | None:
-        return as_kernel(self.exact()) if self.closed else None
-
-    def ball(self, at: Point) -> arb:
-        found: arb = balls.ball(self.value, {self.u: self.point.ball()})
-        return found
-
-    def exact(self) -> Scalar:
-        return cancel(substitute(self.value, {self.u: self.point.exact}))
-
-    def residuals(self) -> Residuals:
-        roots = (base for base in self.point.powers if isinstance(base, Root))
-        return tuple(pair for root in roots for pair in root.residuals())
+def _equations(point: Kernel) -> Residuals:
+    """A function of a quantile or a mode is checked by that number's own equations."""
+    roots = (base for base in point.powers if isinstance(base, Root))
+    return tuple(pair for root in roots for pair in root.residuals())

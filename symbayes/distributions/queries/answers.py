@@ -1,6 +1,7 @@
 """What the queries hand back: values with their equations, and numbers for messages."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 import sympy
 from flint import arb, fmpq
@@ -12,6 +13,7 @@ from symbayes.algebra.kernel import Kernel, as_kernel, product, total, value_pow
 from symbayes.exact import balls
 from symbayes.exact.balls import Point
 from symbayes.exact.categories import label_of
+from symbayes.exact.factoring import cancel
 from symbayes.exact.fold import ScalarFold
 from symbayes.exact.polynomials import substitute
 from symbayes.exact.scalars import NO_SYMBOLS, Expr, Poly, Scalar, Symbol, from_sympy, variable
@@ -64,33 +66,38 @@ def spoken(value: Scalar | None, side: int = 0) -> str:
 
 
 @record
-class _Applied(Root):
-    """A function of numbers that have only certified digits, such as a series has."""
+class Applied(Root):
+    """A function of numbers that may have only certified digits, as a series or a quantile has."""
 
     value: Scalar
     at: tuple[tuple[Symbol, Kernel], ...]
+    equations: Callable[[], Residuals]
 
     @property
     def symbols(self) -> frozenset[Symbol]:
-        return NO_SYMBOLS
+        return NO_SYMBOLS.union(*(v.flat.symbols for _, v in self.at))
 
     @property
     def closed(self) -> bool:
-        return False
+        return all(v.closed for _, v in self.at)
 
     @property
     def remark(self) -> str:
-        return " ".join(dict.fromkeys(f.remark for _, v in self.at for f in open_factors(v)))
+        remarks = (f.remark for _, v in self.at for f in open_factors(v))
+        return " ".join(dict.fromkeys(filter(None, remarks)))
+
+    def unfold(self) -> Kernel | None:
+        return as_kernel(self.exact()) if self.closed else None
 
     def ball(self, at: Point) -> arb:
         found: arb = balls.ball(self.value, {x: v.ball() for x, v in self.at})
         return found
 
     def exact(self) -> Scalar:
-        return substitute(self.value, {x: v.exact for x, v in self.at})
+        return cancel(substitute(self.value, {x: v.exact for x, v in self.at}))
 
     def residuals(self) -> Residuals:
-        return as_certified(*(v for _, v in self.at))
+        return self.equations()
 
 
 class InKernels(ScalarFold[Kernel]):
@@ -112,7 +119,8 @@ class InKernels(ScalarFold[Kernel]):
         own = tuple((x, self.values[x]) for x in sorted(held, key=str))
         numbers = held == g.free_symbols and not any(v.flat.symbols for _, v in own)
         if numbers and not all(v.closed for _, v in own):
-            return as_kernel(_Applied(from_sympy(g), own))
+            digits = partial(as_certified, *(v for _, v in own))
+            return as_kernel(Applied(from_sympy(g), own, digits))
         return as_kernel(substitute(from_sympy(g), {x: v.exact for x, v in own}))
 
     def add(self, terms: Sequence[Kernel]) -> Kernel:

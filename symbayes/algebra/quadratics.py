@@ -27,16 +27,16 @@ def square(entries: Sequence[Scalar]) -> Square:
 
 
 def pivots(matrix: Square) -> Iterator[Scalar]:
-    """Those of elimination with no exchange of rows, as far as the first 0. All are positive
-    exactly if the matrix is positive definite; of a covariance, they are the variance of each
-    entry given those before it."""
+    """Those of elimination with no exchange of rows, as far as a 0 whose row is not all 0. A
+    semidefinite matrix has one for each row, and they have its sign. Of a covariance, they are the
+    variance of each entry given those before it."""
     while matrix:
         (pivot, *top), *below = matrix
         yield pivot
-        if pivot == 0:
+        if pivot == 0 and any(b != 0 for b in top):
             return
         matrix = tuple(
-            tuple(cancel(a - first * b / pivot) for a, b in zip(row, top, strict=True))
+            tuple(cancel(a - first * b / (pivot or 1)) for a, b in zip(row, top, strict=True))
             for first, *row in below
         )
 

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import sympy
-from flint import fmpq
 
 from symbayes.algebra.cells import cells, independent_groups
 from symbayes.algebra.kernel import ONE
@@ -14,7 +13,6 @@ from symbayes.exact.factoring import cancel
 from symbayes.exact.polynomials import split, substitute
 from symbayes.exact.scalars import (
     Expr,
-    Poly,
     Scalar,
     Symbol,
     from_sympy,
@@ -23,7 +21,7 @@ from symbayes.exact.scalars import (
     variable,
 )
 from symbayes.integration.inversion import inverted
-from symbayes.numerics.concavity import is_affine, is_log_concave
+from symbayes.numerics.concavity import is_affine, is_jointly_log_concave, is_log_concave
 from symbayes.numerics.curves import centre
 from symbayes.numerics.derivatives import rational_log_slope
 
@@ -40,7 +38,7 @@ def concave_scale(value: Scalar, term: Term) -> Scale | None:
     A linear function of a log-concave distribution is log-concave (Prékopa). So a sum of
     independent log-concave parts is; and a product is on the log scale if each factor is.
     """
-    if is_affine(value) and _is_log_concave_polytope(term):
+    if is_affine(value) and is_jointly_log_concave(term):
         return Scale(None)
     alone = _independent(term)
     if alone is None:
@@ -51,22 +49,6 @@ def concave_scale(value: Scalar, term: Term) -> Scale | None:
     factors = _factors(to_sympy(varying), alone)
     logs = factors and {u: _logarithm(f) for u, f in factors.items()}
     return Scale(origin) if _is_log_concave_sum(logs, alone) else None
-
-
-def _is_log_concave_polytope(term: Term) -> bool:
-    """Whether it is a product of powers of planes, on a convex region."""
-    region = term.region
-    varying = term.kernel.flat.split(region.variables)[0]
-    planes = (
-        isinstance(b, Poly)
-        and is_affine(b)
-        and isinstance(e, fmpq)
-        and e > 0
-        and sign_on(b, region)
-        for b, e in varying.powers.items()
-    )
-    convex = all(is_affine(c.scalar) and c.relation != "==" for c in region.conditions)
-    return convex and is_affine(varying.exponent) and all(planes)
 
 
 def _independent(term: Term) -> dict[Symbol, Term] | None:

@@ -6,6 +6,7 @@ to the end.
 """
 
 from collections.abc import Mapping
+from itertools import takewhile
 
 import sympy
 from flint import fmpq
@@ -13,11 +14,11 @@ from flint import fmpq
 from symbayes.algebra.cells import factorised
 from symbayes.algebra.cuts import roots_within
 from symbayes.algebra.kernel import Base, GammaFunction, Kernel, Values, power
+from symbayes.algebra.quadratics import pivots, square
 from symbayes.algebra.regions import Interval, Region
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
 from symbayes.exact import balls
-from symbayes.exact.factoring import cancel
 from symbayes.exact.polynomials import collect_by, derivative, linear
 from symbayes.exact.scalars import (
     Generator,
@@ -49,10 +50,8 @@ def is_log_concave(kernel: Kernel, axes: Axes) -> bool:
 def concave_coordinates(term: Term) -> Values | None:
     """A one-to-one change of the variables, perhaps an empty one, after which a term is
     log-concave on a convex region. Those tried give the natural parameters of scale families."""
-    axes = {x: axis for x, axis in term.region.axes.items() if isinstance(axis, Interval)}
-    if not all(is_affine(c.scalar) and c.relation != "==" for c in term.region.conditions):
-        return None
-    if _is_jointly_log_concave(term.kernel, term.region, axes):
+    axes = _intervals(term.region)
+    if is_jointly_log_concave(term):
         return {}
     scales = [x for x, a in axes.items() if a.lower == 0 and a.upper is None]
     lines = [x for x, a in axes.items() if (a.lower, a.upper) == (None, None)]
@@ -64,28 +63,37 @@ def concave_coordinates(term: Term) -> Values | None:
             changes.append(({x: apply(sympy.exp, variable(x) / t)}, {**axes, x: Interval()}))
         for change, new in changes:
             kernel = factorised(term.kernel.subs(change), Region(new))
-            if _is_jointly_log_concave(kernel, Region(new), new):
+            if is_jointly_log_concave(Term(kernel, Region(new))):
                 return change
     return None
 
 
-def _is_jointly_log_concave(kernel: Kernel, region: Region, axes: Axes) -> bool:
-    """Γ(u), Γ(u)/wᵘ and Π Γ(uᵢ)/Γ(Σuᵢ) are log-convex in positive affine u and w, by Hölder's
-    inequality, as each is the integral of a log-linear function."""
-    varying = kernel.flat.split(frozenset(axes))[0]
+def _intervals(region: Region) -> Axes:
+    return {x: axis for x, axis in region.axes.items() if isinstance(axis, Interval)}
+
+
+def is_jointly_log_concave(term: Term) -> bool:
+    """On a convex region. Γ(u), Γ(u)/wᵘ and Π Γ(uᵢ)/Γ(Σuᵢ) are log-convex in positive affine u and
+    w, by Hölder's inequality, as each is the integral of a log-linear function."""
+    region, axes = term.region, _intervals(term.region)
+    if not all(is_affine(c.scalar) and c.relation != "==" for c in region.conditions):
+        return False
+    varying = term.kernel.flat.split(frozenset(axes))[0]
     gammas: dict[Scalar, fmpq] = {}
     rates: list[Scalar] = []
     rest: dict[Base, Scalar] = {}
     for base, e in varying.powers.items():
         inner = base.argument if isinstance(base, GammaFunction) else base
-        line = isinstance(inner, Poly) and is_affine(inner) and sign_on(inner, region) == 1
-        if not (line and isinstance(inner, Poly) and inner.free_symbols):
+        side = isinstance(inner, Poly) and is_affine(inner) and sign_on(inner, region)
+        if side and inner is base and isinstance(e, fmpq) and e > 0:
+            continue
+        if not (side == 1 and isinstance(inner, Poly) and inner.free_symbols):
             rest[base] = e
         elif isinstance(base, GammaFunction) and isinstance(e, fmpq):
             gammas[inner] = e
         elif isinstance(base, GammaFunction):
             return False
-        elif not isinstance(e, fmpq) or e < 0:
+        else:
             rates.append(e)
     for whole, count in [(u, e) for u, e in gammas.items() if e > 0]:
         parts = [u for u, e in gammas.items() if e <= -count and symbols_of(u) <= symbols_of(whole)]
@@ -132,22 +140,9 @@ def _is_concave(s: Scalar, axes: Axes) -> bool:
             quadratic.append(c * from_terms({monomial: fmpq(1)}))
         elif balls.sign(c) > 0 or not all(_is_exponential(g) for g, _ in monomial):
             return False
-    hessian = [[derivative(derivative(add(quadratic), x), y) for y in axes] for x in axes]
-    return _is_negative_semidefinite(hessian)
-
-
-def _is_negative_semidefinite(matrix: list[list[Scalar]]) -> bool:
-    """By symmetric elimination: no pivot is positive, and one that is zero has a zero row."""
-    while matrix:
-        (pivot, *top), *rows = matrix
-        side = balls.sign(pivot)
-        if side > 0 or (not side and any(map(balls.sign, top))):
-            return False
-        ratios = [cancel(t / pivot) if side else t for t in top]
-        matrix = [
-            [c - first * r for c, r in zip(rest, ratios, strict=True)] for first, *rest in rows
-        ]
-    return True
+    hessian = [derivative(derivative(add(quadratic), x), y) for x in axes for y in axes]
+    found = takewhile(lambda pivot: pivot == 0 or balls.sign(pivot) < 0, pivots(square(hessian)))
+    return len([*found]) == len(axes)
 
 
 def _is_log_concave_power(base: Base, e: Scalar, axes: Axes) -> bool:

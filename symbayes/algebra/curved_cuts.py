@@ -99,12 +99,20 @@ def _ranges(branch: _Branch, axis: Axis, rest: Region) -> Iterator[tuple[Interva
                     yield Interval(*(edge if low is None else low, high)[::side]), left
 
 
-def _of_power(gaps: Sequence[Scalar], x: Symbol) -> list[_Branch] | None:
-    """Where each is linear in (x − m)ⁿ."""
-    if not (powers := coefficients(gaps[0], x)) or min(powers) < 0:
+def centre_of(s: Scalar, x: Symbol) -> tuple[Scalar, int] | None:
+    """The mean m of the roots of a polynomial in x, and its degree. If the polynomial is one in
+    a power of x − m above the first, it is for that m."""
+    if not (powers := coefficients(s, x)) or min(powers) < 0:
         return None
     n = max(powers)
-    centre = cancel(-powers.get(n - 1, fmpq()) / (n * powers[n]))
+    return cancel(-powers.get(n - 1, fmpq()) / (n * powers[n])), n
+
+
+def _of_power(gaps: Sequence[Scalar], x: Symbol) -> list[_Branch] | None:
+    """Where each is linear in (x − m)ⁿ."""
+    if (found := centre_of(gaps[0], x)) is None:
+        return None
+    centre, n = found
     if centre and n > _HIGHEST_SHIFTED:
         return None
     moved = [coefficients(cancel(substitute(s, {x: variable(x) + centre})), x) for s in gaps]

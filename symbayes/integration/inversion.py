@@ -15,6 +15,7 @@ from typing import NamedTuple
 import sympy
 from flint import fmpq
 
+from symbayes.algebra.curved_cuts import centre_of
 from symbayes.algebra.cuts import fold, is_whole, slices
 from symbayes.algebra.expressions import BRANCHING
 from symbayes.algebra.kernel import Kernel, as_kernel, exponential, power
@@ -199,11 +200,7 @@ def _moebius(x: Symbol, line: tuple[Scalar, Scalar], term: Term, u: Symbol) -> l
 
 def _as_power(numerator: Scalar, u: Symbol, x: Symbol) -> tuple[Scalar, int] | None:
     """m and n > 1, if a polynomial in u is one in (u − m)ⁿ, and m is free of x."""
-    if not (powers := coefficients(numerator, u)):
-        return None
-    top = max(powers)
-    centre = cancel(-powers.get(top - 1, fmpq()) / (top * powers[top]))
-    if x in symbols_of(centre):
+    if (found := centre_of(numerator, u)) is None or x in symbols_of(centre := found[0]):
         return None
     n = math.gcd(*coefficients(substitute(numerator, {u: variable(u) + centre}), u) or ())
     return (centre, n) if n > 1 else None

@@ -15,13 +15,23 @@ import sympy
 from flint import fmpq
 
 from symbayes.algebra.cells import cells, factorised, independent_groups
-from symbayes.algebra.kernel import ONE, Base, GammaFunction, Kernel, base_symbols, power, product
+from symbayes.algebra.kernel import (
+    ONE,
+    Base,
+    GammaFunction,
+    Kernel,
+    Total,
+    base_symbols,
+    power,
+    product,
+)
 from symbayes.algebra.regions import Condition, Interval, Region
 from symbayes.algebra.signs import essential, sign_on
 from symbayes.algebra.terms import Term, possible, times
 from symbayes.errors import DivergenceError, LimitError, UnsolvedError
 from symbayes.exact.factoring import cancel
 from symbayes.exact.functions import record_of
+from symbayes.exact.polynomials import linear
 from symbayes.exact.scalars import HALF, Poly, Scalar, as_integer, symbols_of, to_sympy, variable
 from symbayes.integration.engine import (
     ENGINE,
@@ -60,7 +70,7 @@ def expectation(quantity: Sequence[Term], weights: Sequence[Term]) -> Worked:
         worked = integrate(times(quantity, weights))
     except DivergenceError:  # perhaps only where the weight is 0
         pairs = itertools.product(quantity, possible(weights))
-        worked = integrate(_off_zeros(g, p) for g, p in pairs)
+        worked = integrate(term for g, p in pairs for term in _off_zeros(g, p))
     stages = (stage for part in worked.parts for stage in part.stages)
     iterated = {x for s in stages if _is_iterated(s) for x in s.move.term.region.axes}
     if not iterated:
@@ -92,21 +102,38 @@ def expectation(quantity: Sequence[Term], weights: Sequence[Term]) -> Worked:
     raise UndecidedError("the integral of the absolute value could not be bounded")
 
 
-def _off_zeros(g: Term, p: Term) -> Term:
+def _off_zeros(g: Term, p: Term) -> list[Term]:
     """Their product, with 0 log 0 = 0. No other pole is excused by a factor that vanishes."""
     plain: dict[Base, Scalar] = {}
     for base, e in g.kernel.powers.items():
+        if e == 1 and (parts := _by_logarithms(base)):
+            rest = g.kernel / power(base, 1)
+            return [t for part in parts for t in _off_zeros(Term(rest * part, g.region), p)]
+    for base, e in g.kernel.powers.items():
         if not (isinstance(base, Poly) and isinstance(e, fmpq) and e > 0):
             if not base_symbols(base).isdisjoint(p.region.variables):
-                return g * p
+                return [g * p]
         elif to_sympy(base).is_polynomial():
             plain[base] = e
         elif not isinstance(base.lone_generator, sympy.log):
-            return g * p
+            return [g * p]
     if not to_sympy(g.kernel.exponent).is_polynomial():
-        return g * p
+        return [g * p]
     (inside,) = possible([Term(Kernel(fmpq(1), plain), p.region)])
-    return g * Term(p.kernel, inside.region)
+    return [g * Term(p.kernel, inside.region)]
+
+
+def _by_logarithms(base: Base) -> Sequence[Kernel]:
+    """A sum as parts that may each have their own 0 log 0."""
+    if isinstance(base, Total):
+        return base.parts
+    if not isinstance(base, Poly) or base.lone_generator is not None:
+        return ()
+    for h in base.generators:
+        if isinstance(h, sympy.log) and h.free_symbols and (line := linear(base, h)):
+            rest, weight = (power(s, 1) for s in line)
+            return [weight * power(variable(h), 1), *[rest] * (line[0] != 0)]
+    return ()
 
 
 def _integral(terms: Sequence[Term], most: Dimensions = Dimensions.TWO) -> Worked:

@@ -14,7 +14,6 @@ from sympy.logic.boolalg import Boolean
 
 from symbayes.algebra.cells import cells
 from symbayes.algebra.evaluation import sign
-from symbayes.algebra.expressions import terms_of_expression
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel, power, value_power
 from symbayes.algebra.regions import Condition, Integers, Interval, Points, Region, whole_number
 from symbayes.algebra.terms import Term, possible
@@ -320,13 +319,7 @@ class Question:
         weights = possible(self.terms)
         with _existence(f"expectation of {shown(expr)}", "Ask for the probability of an event"):
             require_denominators(weights, expr)
-            try:
-                worked = expectation(terms, weights)
-            except DivergenceError:  # each part of a sum may have its own 0 log 0
-                if not (expr.is_Add and expr.has(sympy.log)):
-                    raise
-                terms = [term for part in expr.args for term in terms_of_expression(part)]
-                worked = expectation(terms, weights)
+            worked = expectation(terms, weights)
         found = self._expected(quoted_expression(expr), terms, worked)
         if len(self.variables) > 1:
             given = self.variables, weights, expr, partial(self._label, "E"), worked.kernel

@@ -1,9 +1,11 @@
-"""What a user gives as `given=`: events, values of keys, and variables that stay as letters."""
+"""What a user gives as `given=`: events, values of keys, and variables that stay as letters; and
+the conditions that have a shorter working than the general one."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence, Set
-from typing import Any
+from collections.abc import Callable, Sequence, Set
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import sympy
 from sympy.logic.boolalg import Boolean
@@ -15,15 +17,32 @@ from symbayes.algebra.expressions import BRANCHING
 from symbayes.algebra.regions import Condition, Integers, Points, Region, whole_number
 from symbayes.algebra.terms import Term
 from symbayes.data.reading import require_distinct_names, shown
+from symbayes.derivation.tree import Explanation
+from symbayes.distributions.queryable import Queryable
 from symbayes.distributions.requirements import Requirement
 from symbayes.errors import DivergenceError, InputError
 from symbayes.exact.polynomials import linear, split
 from symbayes.exact.scalars import Expr, Scalar, Symbol, from_sympy, symbols_of, to_sympy, variable
-from symbayes.explanation.naming import MOST_TABULATED
+from symbayes.explanation.in_numbers.distribution_steps import shifted_count
+from symbayes.explanation.naming import MOST_TABULATED, recognise
+from symbayes.explanation.queries.continuation import Continuation, Narrowed
+from symbayes.explanation.queries.givens import node_of
 from symbayes.integration.conditioning import Conditioned, Given
-from symbayes.integration.engine import integrate
+from symbayes.integration.engine import integrate, marginalise
 from symbayes.integration.events import within
 from symbayes.integration.univariate import Univariate
+from symbayes.results.result import Result
+from symbayes.runtime.lazy import DeferredModule
+from symbayes.runtime.records import replaced
+
+if TYPE_CHECKING:
+    from symbayes.explanation.queries import conditioning as conditioning_steps
+else:
+    conditioning_steps = DeferredModule("symbayes.explanation.queries.conditioning")
+
+Made: TypeAlias = tuple[tuple[Symbol, ...], tuple[Term, ...], Explanation]
+"""The variables, terms and origin of a new distribution."""
+Marginals: TypeAlias = Callable[[Expr], Any]
 
 _STEPS = (*BRANCHING, sympy.floor, sympy.ceiling, sympy.sign)
 _MOST_VALUES = 6  # of a finite variable, that a condition still lists
@@ -122,7 +141,7 @@ def _ambiguous(left: Expr, right: Expr) -> InputError:
 
 
 def tied_count(
-    known: Given, terms: Sequence[Term], about: frozenset[Symbol]
+    known: Given, terms: Sequence[Term], about: Set[Symbol]
 ) -> tuple[Symbol, Symbol, Scalar] | None:
     """Of two counts under one equation: the one that is asked about, and the other with its value
     in terms of that, as y = 10 − x, if that is whole for every x."""
@@ -142,7 +161,29 @@ def tied_count(
     return None
 
 
-def along_line(joint: Term, x: Symbol, u: Symbol, image: Scalar) -> tuple[Term] | None:
+def one_count(
+    joint: Queryable, known: Given, about: Set[Symbol], general: Callable[[], Conditioned]
+) -> Made | None:
+    """One of two counts given an equation, if that leaves a short table or a family. Only the
+    second needs the `general` conditional."""
+    tied = joint.dimension == 2 and tied_count(known, joint.terms, about)
+    if not tied or tied[1] in about:
+        return None
+    x, u, image = tied
+    terms = _along_line(joint.terms[0], x, u, image) or _as_family(general(), x)
+    if terms is None:
+        return None
+    stated = joint.origin, node_of(known.parts), joint.terms[0], (u, image), x, terms, joint.role
+    return (x,), terms, partial(conditioning_steps.count_steps, *stated)
+
+
+def _as_family(found: Conditioned, x: Symbol) -> tuple[Term, ...] | None:
+    terms = marginalise(found.normalised, frozenset({x}))[0]
+    one = len([cell for term in terms for cell in cells(term)]) == 1
+    return terms if one and (recognise((x,), terms) or shifted_count([x], terms)) else None
+
+
+def _along_line(joint: Term, x: Symbol, u: Symbol, image: Scalar) -> tuple[Term] | None:
     """The distribution of the count x where u has that value, if it is a short table of numbers."""
     inside = joint.region.where(Region({u: joint.region.axes[u]}).facts())
     there = Term(joint.kernel, inside).subs({u: image})
@@ -151,12 +192,49 @@ def along_line(joint: Term, x: Symbol, u: Symbol, image: Scalar) -> tuple[Term] 
         return None
     shape = Term(found[0].kernel.split(frozenset({x}))[0], Region(found[0].region.axes))
     points = Univariate(x, (shape,)).points() if shape.symbols == {x} else None
-    if not points or len(points.values) > MOST_TABULATED:
+    if not points or not 1 < len(points.values) <= MOST_TABULATED:
         return None
     return (shape * integrate([shape]).kernel ** -1,)
 
 
-def one_combination(
+def normal_pair(joint: Queryable, known: Given, x: Expr) -> Made | None:
+    """A variable and the one whose value is given, if the two are normal together."""
+    if len(known.parts) != 1 or not known.fixed or x not in joint.variables or joint.parameters:
+        return None
+    if x in known.fixed or not (joint.form and joint.form.named.family == "MultivariateNormal"):
+        return None
+    both = (*known.fixed, x)
+    terms = marginalise(joint.terms, frozenset(both))[0]
+    if (form := recognise(both, terms)) is None:
+        return None
+    return both, terms, partial(conditioning_steps.pair_steps, joint.origin, both, form)
+
+
+def by_combination(
+    marginal: Marginals, variables: Sequence[Symbol], found: Result, expr: Expr, known: Given
+) -> Result:
+    """An expectation given an event, worked in the one sum that both are about, if any."""
+    if (single := _one_combination(expr, known, variables)) is None:
+        return found
+    narrower = partial(_of_combination, marginal, *single)
+    return replaced(found, explanation=Narrowed(**vars(_as_a_whole(found)), narrower=narrower))
+
+
+def _of_combination(
+    marginal: Marginals, sum_: Expr, t: Symbol, *asked: Expr
+) -> Continuation | None:
+    if not (own := marginal(sum_)).form:
+        return None
+    expr, event = (part.xreplace({t: own.variables[0]}) for part in asked)
+    return _as_a_whole(own.expectation(expr, event))
+
+
+def _as_a_whole(result: Result) -> Continuation:
+    """Its steps under its final label, with none set apart as those of its distribution."""
+    return Continuation(result.kernel, result.label, tuple, type(None), None, result.explanation)
+
+
+def _one_combination(
     expr: Expr, known: Given, variables: Sequence[Symbol]
 ) -> tuple[Expr, Symbol, Expr, Expr] | None:
     """A sum of multiples of several variables, if a quantity and an inequality depend on it alone;

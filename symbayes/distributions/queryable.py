@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import sympy
 from flint import fmpq
@@ -86,6 +86,13 @@ else:
 
 EXTREME_LETTER = frozenset({sympy.Symbol("t")})
 """What the working of a maximum integrates over, so that no exposure may have that letter."""
+
+
+class ReadEvent(NamedTuple):
+    """A user's event, with the keys of the mapping that it may have been."""
+
+    relation: Boolean
+    keys: tuple[Expr, ...] = ()
 
 
 class Queryable(Passage):
@@ -307,14 +314,15 @@ class Queryable(Passage):
 
     def probability(self, event: Any, given: Any = None) -> Result:
         """P(event), or P(event | given). An event is a SymPy relation, or several joined by &, |
-        and ~; a mapping from variables to a value or a list of values; or one variable's label."""
-        subject, events = self._events(event, given)
+        and ~; a mapping from variables to a value or a list of values; or one variable's label.
+        `given` is as for `marginal`."""
+        subject, events = self._asked(event, given)
         result = subject._question.probability(subject._alone, *events)
         return subject._narrowed(result, "probability", events)
 
     def odds(self, event: Any, given: Any = None) -> Result:
-        """P(event) / P(not event), both given the second event if there is one."""
-        subject, events = self._events(event, given)
+        """P(event) / P(not event), both under the condition if there is one."""
+        subject, events = self._asked(event, given)
         result = subject._question.odds(subject._alone, subject._before, *events)
         return subject._narrowed(result, "odds", events)
 
@@ -331,18 +339,24 @@ class Queryable(Passage):
         """The answer to a query, which may have a shorter derivation."""
         return result
 
-    def _events(
-        self, event: Any, given: Any = None, *, any_key: bool = False
-    ) -> tuple[Self, list[Boolean]]:
-        """A user's events as relations, and the distribution in their symbols. A continuous key
-        is refused, unless `any_key` may have a value."""
-        events, keys = list[Boolean](), list[Expr]()
-        for each in (event,) if given is None else (event, given):
-            said = in_words(each, self.variables, self.grids)
-            events.append(self._in_own_letters(read_any_event(each, said, self.grids)))
-            keys += map(self._in_own_letters, said)
-            if self.anonymous and isinstance(each, BooleanAtom):
-                require_undecided(self.variables, self.terms, each)
+    def _events(self, event: Any, given: Any = None) -> tuple[Self, list[Boolean]]:
+        """A user's events as relations, and the distribution in their symbols."""
+        return self._about_events(*map(self._read, (event,) if given is None else (event, given)))
+
+    def _asked(self, event: Any, given: Any) -> tuple[Queryable, list[Boolean]]:
+        """The same, with whichever distribution is to give their probability."""
+        return self._events(event, given)
+
+    def _read(self, event: Any) -> ReadEvent:
+        said = in_words(event, self.variables, self.grids)
+        relation = self._in_own_letters(read_any_event(event, said, self.grids))
+        if self.anonymous and isinstance(event, BooleanAtom):
+            require_undecided(self.variables, self.terms, event)
+        return ReadEvent(relation, tuple(map(self._in_own_letters, said)))
+
+    def _about_events(self, *read: ReadEvent, any_key: bool = False) -> tuple[Self, list[Boolean]]:
+        """A continuous key is refused, unless `any_key` may have a value."""
+        events, keys = [each.relation for each in read], [key for each in read for key in each.keys]
         subject = self._about(*events)
         require_discrete_keys(() if any_key else keys, subject.terms)
         labels = subject.labelled
@@ -534,6 +548,10 @@ class Queryable(Passage):
             return tabulating.mass_table(self.univariate)
         except (UnsolvedError, LimitError):  # its description still prints
             return None
+
+    def _by_cases(self) -> Table | None:
+        """The table that its description leaves unsaid, if it was stated as one."""
+        return None
 
     def subject(self) -> Prose:
         """What it is the distribution of, where its role alone would mislead."""

@@ -11,7 +11,7 @@ from sympy import Rational, oo, symbols
 
 import symbayes as sb
 from symbayes.derivation import tree
-from symbayes.distributions import distribution
+from symbayes.distributions import distribution, predictives
 from symbayes.distributions.queries import moments
 from symbayes.errors import VerificationError
 from symbayes.exact.scalars import variable
@@ -273,7 +273,8 @@ def test_right_moves_that_are_put_together_wrongly_are_refuted(name, monkeypatch
         return tuple(term * variable(min(keep)) for term in found), moves
 
     assert DERIVED[name]().derivation.verify()
-    monkeypatch.setattr(distribution, "marginalise", tilted)
+    for module in (distribution, predictives):
+        monkeypatch.setattr(module, "marginalise", tilted)
     assert is_refuted(DERIVED[name]().derivation)
 
 

@@ -30,7 +30,6 @@ from symbayes.explanation.queries.continuation import Continuation, InLetters
 from symbayes.integration.convergence import UndecidedError, expectation
 from symbayes.integration.engine import Dimensions, Worked, integrate
 from symbayes.integration.events import require_denominators, require_settled_branches, within
-from symbayes.integration.extremes import Contest, LinearInExtremes
 from symbayes.integration.pushforward import sources
 from symbayes.integration.univariate import Univariate
 from symbayes.results.provisos import Premise
@@ -53,6 +52,7 @@ if TYPE_CHECKING:
     from symbayes.explanation.queries.density import LetteredDensity
     from symbayes.explanation.queries.mixtures import Components, Query
     from symbayes.explanation.structure import StatedPart
+    from symbayes.integration.extremes import LinearInExtremes
 else:
     extreme_steps = DeferredModule("symbayes.explanation.queries.extremes")
     finite_steps = DeferredModule("symbayes.explanation.in_numbers.finite_steps")
@@ -160,10 +160,12 @@ class Question:
     def _event(self, event: Boolean, dist: Univariate | None) -> Result:
         area = partial(_area_of, event, dist, self.terms)
         label = self._label("P", Leaf(event))
-        several = len(event.free_symbols) > 1
-        if several and (contest := Contest.of(event, self.terms)):
-            working = partial(extreme_steps.contest_steps, contest, label, self.given_data)
-            return Result(contest.value, label, working)
+        if len(event.free_symbols) > 1:
+            from symbayes.integration.extremes import Contest
+
+            if contest := Contest.of(event, self.terms):
+                working = partial(extreme_steps.contest_steps, contest, label, self.given_data)
+                return Result(contest.value, label, working)
         try:
             found = self._mass(within(self.terms, event), label, area)
         except UnsolvedError:
@@ -304,10 +306,15 @@ class Question:
         found = self._by_table(found, finite_steps.expectation, subject, terms)
         return self._by_parts(found, partial(expectation, terms), subject)
 
+    def _in_extremes(self, expr: Expr) -> LinearInExtremes | None:
+        from symbayes.integration.extremes import LinearInExtremes
+
+        return LinearInExtremes.of(expr, self.terms)
+
     def of_extremes(self, expr: Expr) -> Result | None:
         """An expectation that is linear in the largest or the least of independent parameters."""
         branched = len(self.variables) > 1 and expr.has(sympy.Max, sympy.Min)
-        if not branched or (mean := LinearInExtremes.of(expr, self.terms)) is None:
+        if not branched or (mean := self._in_extremes(expr)) is None:
             return None
         labelled = partial(self._label, "E")
         label = labelled(quoted_expression(expr))
@@ -346,7 +353,7 @@ class Question:
 
     def spread_of_extreme(self, expr: Expr, *, root: bool) -> Result | None:
         """The variance of the largest or the least of independent parameters, or its root."""
-        if (moments := LinearInExtremes.of(expr + expr**2, self.terms)) is None:
+        if (moments := self._in_extremes(expr + expr**2)) is None:
             return None
         first, second = (mean.value for _, mean in moments.means)
         value, label = second - first**2, self._label("Var", quoted_expression(expr))

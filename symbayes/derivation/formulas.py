@@ -269,8 +269,12 @@ def _is_root_of_integer(g: Generator) -> TypeGuard[Indeterminate]:
 
 
 def _with_root_of_pi(powers: _Powers, c: fmpq) -> _Term:
-    """√2 · √π as √(2π), and √2/(2√π) as 1/√(2π)."""
+    """√2 · √π as √(2π), √2/(2√π) as 1/√(2π), and √π/π as 1/√π."""
     found = dict(powers)
+    if found.get(_ROOT_OF_PI) == 1 and found.get(sympy.pi) == -1:
+        del found[sympy.pi]
+        found[_ROOT_OF_PI] = -1
+        powers = [*found.items()]
     root = next((g for g, k in found.items() if k == 1 and _is_root_of_integer(g)), None)
     side = found.get(_ROOT_OF_PI)
     if root is None or not (side == 1 or (side == -1 and c.q % root.base.p == 0)):

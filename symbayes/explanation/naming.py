@@ -1,6 +1,7 @@
 """Kernels recognised as named families, and the words and steps that present a distribution."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import field
 
@@ -31,6 +32,17 @@ from symbayes.integration.univariate import Univariate
 from symbayes.runtime.records import compared
 
 MOST_DESCRIBED_PIECES = 4  # whose formulas a sentence still holds
+_PROPER_NAMES = (
+    "Bernoulli",
+    "Cauchy",
+    "Dirichlet",
+    "Laplace",
+    "Pareto",
+    "Poisson",
+    "Student",
+    "Lomax",
+    "Weibull",
+)
 MOST_TABULATED = 24  # values of a distribution whose table is all that is said of it
 _MOST_COMPONENTS = 200  # that are each recognised, for one phrase
 _MOST_CELLS = 72  # of a two-way table
@@ -380,6 +392,14 @@ def mixture(components: Sequence[Prose], weights: Sequence[Node]) -> Prose:
         joint = "a mixture of " if i == 1 else " and " if i == len(weights) else ", "
         words += (joint, *in_words(component), " with weight ", weight)
     return tuple(words)
+
+
+def family_words(named: Named) -> str:
+    """An inverse gamma, a Student t."""
+    words = re.findall("[A-Z][a-z]*", named.family)
+    name = " ".join(word if word in _PROPER_NAMES else word.lower() for word in words)
+    name = name.replace("log ", "log-")
+    return ("an " if name[:1] in "aeio" else "a ") + name
 
 
 def in_words(description: Prose) -> Prose:

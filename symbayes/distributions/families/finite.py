@@ -20,6 +20,8 @@ from symbayes.data.grids import Grid
 from symbayes.data.labels import by_value, is_series, read_sequence, require_values
 from symbayes.data.reading import as_several, place, read_scalar, shown
 from symbayes.data.symbolic_samples import Sample
+from symbayes.derivation.display import quoted_expression
+from symbayes.derivation.tree import Label, Prose
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.distributions.requirements import Requirement
@@ -28,7 +30,7 @@ from symbayes.errors import InputError, InputTypeError
 from symbayes.exact.binary_splitting import balanced
 from symbayes.exact.categories import category
 from symbayes.exact.factoring import cancel
-from symbayes.exact.scalars import Expr, Scalar, Symbol, symbols_of, to_sympy
+from symbayes.exact.scalars import Expr, Scalar, Symbol, from_sympy, symbols_of, to_sympy
 from symbayes.explanation.catalogue import Catalogued
 from symbayes.integration.rule import Named
 from symbayes.runtime.lazy import cached_property
@@ -166,6 +168,12 @@ class PointMass(Discrete, Catalogued):
     @property
     def named(self) -> Named:
         return Named("PointMass", {"value": self.points.values[0]})
+
+    def description(self) -> Prose:
+        typed = self.typed
+        if typed is None or typed.has(sympy.Float) or from_sympy(typed) != self.points.values[0]:
+            return super().description()
+        return (Label("PointMass", arguments=(quoted_expression(typed),)),)
 
 
 @watched

@@ -7,12 +7,14 @@ from functools import partial
 from flint import fmpq
 
 from symbayes.algebra.cells import cells
-from symbayes.algebra.regions import Integers, Points
+from symbayes.algebra.cuts import slices
+from symbayes.algebra.regions import Integers, Interval, Points
 from symbayes.algebra.terms import Term
 from symbayes.derivation.claims import citing
 from symbayes.derivation.display import quoted
 from symbayes.derivation.formulas import less
 from symbayes.derivation.integral_display import show_integral, throughout
+from symbayes.derivation.shortest_forms import arranged
 from symbayes.derivation.tree import (
     Equation,
     Explanation,
@@ -25,6 +27,7 @@ from symbayes.derivation.tree import (
     Table,
     step,
 )
+from symbayes.exact.factoring import cancel
 from symbayes.exact.scalars import Scalar, Symbol, variable
 from symbayes.explanation.in_numbers.integral_steps import (
     marginal_claims,
@@ -130,6 +133,10 @@ def conclusion(
             [moved[1]],
         )
         return
+    if form is None and (scaled := stretched_beta(variables, terms)):
+        words = (*so(("a beta one, stretched over its range:",)), " ", *scaled[0])
+        yield _naming(density_step(words, variables, terms, role), [scaled[1]])
+        return
     if form is None:
         found = [cell for term in terms for cell in cells(term)]
         plain = len(found) == 1 and found[0].region.variables == set(variables)
@@ -157,6 +164,25 @@ def shifted_count(variables: Sequence[Symbol], terms: Sequence[Term]) -> tuple[P
     if form is None or form.cut:
         return None
     return (less(Leaf(x), quoted(axis.lower)), " ~ ", *form.description()), form
+
+
+def stretched_beta(variables: Sequence[Symbol], terms: Sequence[Term]) -> tuple[Prose, Form] | None:
+    """x/s ~ Beta(2, 3), for a variable whose share of the way along its range follows a beta."""
+    found = [cell for term in terms for cell in cells(term)]
+    if len(found) != 1 or len(variables) != 1 or found[0].region.variables != {*variables}:
+        return None
+    (x,), (cell,) = variables, found
+    axis, rest = ranges[0] if len(ranges := slices(cell.region, x) or ()) == 1 else (None, None)
+    if rest is None or not isinstance(axis, Interval) or axis.lower is None or axis.upper is None:
+        return None
+    width, unit = axis.upper - axis.lower, Interval(fmpq(), fmpq(1))
+    varying = cell.kernel.flat.split(frozenset({x}))[0]
+    moved = Term(varying.subs({x: axis.lower + width * variable(x)}), rest.along(x, unit))
+    form = recognise(variables, [moved])
+    if form is None or form.cut or form.named.family != "Beta":
+        return None
+    share = cancel((variable(x) - axis.lower) / width)
+    return (quoted(share, arranged(share)), " ~ ", *form.description()), form
 
 
 def as_shifted(variables: Sequence[Symbol], terms: Sequence[Term]) -> list[Term] | None:

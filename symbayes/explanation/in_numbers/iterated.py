@@ -67,12 +67,10 @@ def _is_plain(term: Term, dimension: int) -> bool:
     if not _is_short(front, region.variables):
         return False
     decays = not symbols_of(kernel.exponent).isdisjoint(region.axes)
-    return not decays or all(_is_line(s, region.variables) for s in (front, kernel.exponent))
-
-
-def _is_line(s: Scalar, variables: frozenset[Symbol]) -> bool:
-    polynomial = to_sympy(s).as_poly(*variables)
-    return polynomial is not None and bool(polynomial.total_degree() <= 1)
+    if not decays:
+        return True
+    height, rate = (to_sympy(s).as_poly(*region.axes) for s in (front, kernel.exponent))
+    return rate is not None and bool(rate.total_degree() <= 1 and max(height.degree_list()) <= 1)
 
 
 def _is_short(s: Scalar, variables: frozenset[Symbol]) -> bool:

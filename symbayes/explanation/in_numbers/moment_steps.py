@@ -8,17 +8,20 @@ import sympy
 from sympy.logic.boolalg import Boolean
 
 from symbayes.algebra.cells import cells
+from symbayes.algebra.evaluation import short_value
 from symbayes.algebra.kernel import Kernel, as_kernel
 from symbayes.algebra.terms import Term, times
 from symbayes.derivation.claims import closing
 from symbayes.derivation.compact import reduced
 from symbayes.derivation.display import show, show_value
+from symbayes.derivation.formulas import symbol_order
 from symbayes.derivation.integral_display import posed_as, show_integral
 from symbayes.derivation.tree import (
     Call,
     Equation,
     Explanation,
     Label,
+    Leaf,
     Negative,
     Node,
     Power,
@@ -34,6 +37,9 @@ from symbayes.explanation.in_numbers.integral_steps import assuming, divided, wo
 from symbayes.explanation.in_numbers.iterated import by_iteration
 from symbayes.explanation.letters.formulas import ending, figure
 from symbayes.integration.engine import Worked
+from symbayes.integration.rules.wording import listed
+
+_CERTAIN_DIGITS = 1000  # of a probability that is multiplied out to see whether it is 1
 
 
 class Earlier(Protocol):
@@ -57,6 +63,13 @@ def expectation_steps(
     return integral_steps(worked, label, "expectation", posed)
 
 
+def is_certain(chance: Kernel, terms: Sequence[Term]) -> bool:
+    """Whether an event with this probability covers the whole region of a joint density."""
+    axes = [axis for term in terms for axis in term.region.axes.values()]
+    joint = len(axes) > len(terms) and not any(axis.discrete for axis in axes)
+    return joint and not chance.flat.symbols and short_value(chance, _CERTAIN_DIGITS) == 1
+
+
 def integral_steps(
     worked: Worked, label: Label, what: str, posed: Sequence[Term] = ()
 ) -> Iterator[Step]:
@@ -69,6 +82,12 @@ def integral_steps(
             else "No part of the distribution lies there."
         )
         yield from assuming([closing(reason, label, value=worked.kernel)], worked)
+        return
+    if what == "probability" and is_certain(worked.kernel, terms):
+        own = listed(map(Leaf, sorted(terms[0].region.axes, key=symbol_order)))
+        words = ("The event covers all of the range in which ", *own, " can lie.")
+        chain = Equation((label, show(1)), posed=posed_as(terms), value=worked.kernel)
+        yield Step(words, (chain,), detail="brief")
         return
     verb = "sum" if all(axis.discrete for axis in axes) else "integral"
     reason = {

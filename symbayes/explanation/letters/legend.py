@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
@@ -15,6 +16,7 @@ from symbayes.algebra.rows import Squared, Statistic
 from symbayes.algebra.terms import Term
 from symbayes.derivation.arithmetic import put_in
 from symbayes.derivation.display import decimal, quoted, show
+from symbayes.derivation.parts import walk
 from symbayes.derivation.shortest_forms import abbreviated, arranged, length
 from symbayes.derivation.tree import Equation, Label, Leaf, Node, Product, Prose, Quantity, equation
 from symbayes.exact import balls
@@ -194,7 +196,9 @@ class Legend:
         left, right = self.definition(letter).sides
         value = self.values[letter] if isinstance(left, Leaf) else cancel(1 / self.values[letter])
         last = arranged(value) if symbols_of(value) else _as_figure(value)
-        return self.in_numbers(equation(left, self.with_numbers(right), last))
+        filled = self.with_numbers(right)
+        reordered = symbols_of(value) and Counter(walk(filled)) - Counter(walk(last)) == {filled: 1}
+        return self.in_numbers(equation(left, *[filled] * (not reordered), last))
 
     def evaluations(self, letters: frozenset[Symbol]) -> list[Equation]:
         """That of each defined letter among these, if it has numbers to be put in."""

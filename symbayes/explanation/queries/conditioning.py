@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import cast
 
 import sympy
@@ -42,6 +43,7 @@ from symbayes.explanation import naming
 from symbayes.explanation.in_numbers import distribution_steps
 from symbayes.explanation.in_numbers.integral_steps import assuming, working
 from symbayes.explanation.in_numbers.iterated import by_iteration, is_at_sight
+from symbayes.explanation.in_numbers.moment_steps import is_certain
 from symbayes.explanation.letters.lettering import shape
 from symbayes.explanation.queries.givens import carried, node_of
 from symbayes.explanation.queries.predictive import variance_of
@@ -79,6 +81,11 @@ def steps(
         yield from carried(assuming(own, total), [given])
         return
     label = Label("P", arguments=(given, *[" | data"] * role.startswith("posterior")))
+    if is_certain(total.kernel, joint):
+        yield step(
+            ("The condition ", given, " is certain to hold, so it changes nothing."), detail="brief"
+        )
+        return
     words = (
         # Wrapped, so that the condition enters no label before its own probability is found.
         *("Given ", Label("", arguments=(given,)), ", only the values that agree with it are "),
@@ -220,10 +227,18 @@ def _regression(
 
 def _conclusion(found: Conditioned, role: str, divisor: Label | None) -> Iterator[Step]:
     given, name = condition(found), role or "conditional"
-    own = distribution_steps.conclusion(found.variables, found.normalised, name, divisor)
+    fixed = found.given.fixed
+    variables = [x for x in found.variables if x not in fixed] or found.variables
+    gone = {x: fixed[x] for x in found.variables if x not in variables}
+    terms = [*filter(None, (t.subs(gone) for t in found.normalised))] if gone else found.normalised
+    own = distribution_steps.conclusion(variables, terms, name, divisor)
     for s in carried(own, [given], known=True):
-        said = ((" distribution, given ", given, ", of ") if w == _OF else (w,) for w in s.reason)
-        yield replace(s, reason=tuple(word for words in said for word in words))
+        if _OF in s.reason:
+            i = s.reason.index(_OF) + 1
+            rest = s.reason[i + len(naming.names(variables)) :]
+            whose = (*listed(map(Leaf, variables)), ", given ", given, ",")
+            s = replace(s, reason=(*s.reason[:i], *whose, *rest))
+        yield s
 
 
 def _solving(found: Conditioned) -> Iterator[Step]:
@@ -304,7 +319,10 @@ def _normalising(found: Conditioned, role: str) -> Iterator[Step]:
         yield step("Each case is divided by its own total.")
         yield from _conclusion(found, role, None)
         return
-    if form.cut is None if form else len(variables) > 1 and naming.factorise(terms):
+    named = (
+        naming.factorise if variables[1:] else partial(distribution_steps.stretched_beta, variables)
+    )
+    if form.cut is None if form else named(terms):
         yield from _conclusion(found, role, None)
         return
     label = Label("c")

@@ -180,7 +180,8 @@ class _Notation:
     def extreme_rule(self, factors: Factors) -> Step:
         sides = {side for _, side in factors}
         if len(factors) == 1:
-            return self.product_rule(factors, "Hold the other parameter at a fixed value.")
+            why = "Against a fixed value, the other side's distribution function gives the chance."
+            return self.product_rule(factors, why)
         if len(sides) > 1:
             return self.product_rule(factors, "The probabilities of independent events multiply.")
         which, how = ("largest", "at most") if sides == {-1} else ("least", "above")

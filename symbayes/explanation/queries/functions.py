@@ -194,6 +194,15 @@ class Transformation(Outcome):
         assert self.closed is not None
         change, given_data = self.change, self.source.given_data
         yield from self.opening
+        old_family, line = self.source.lettered.named, linear(from_sympy(change.expr), change.u)
+        if line and self.named and old_family and old_family.family == "Normal":
+            idea = (
+                *("Put ", *definition(self.new, change.expr), ". A linear function of a normal "),
+                "variable is normal. Its mean is the same function of the old mean, and the "
+                "variance is multiplied by the square of the slope. So ",
+            )
+            yield from self._named(self.named, actual, idea)
+            return
         yield change.opening()
         (image,), label = change.images, naming.density_label([self.new], given_data)
         old, slope = self.source.lettered.term.kernel, change.jacobian(change.images[0])
@@ -224,6 +233,10 @@ def in_numbers(
     `moved` to x, to the distribution of x."""
     x, given_data = dist.x, role.startswith("posterior")
     found = [cell for term in joint for cell in cells(term)]
+    if len(found) == 1 and (known := _known_values(found[0])):
+        expr = expr.xreplace({u: to_sympy(value) for u, value in known.items()})
+        joint, moved = ([*filter(None, (t.subs(known) for t in ts))] for ts in (found, moved))
+        found = joint
     several = len(found) == 1 and len(found[0].region.axes) > 1
     factors = (naming.factorise(joint) if several else None) or []
     forms = {v.expr: form for (v, *more), form in factors if isinstance(v, Leaf) and not more}
@@ -263,6 +276,14 @@ def in_numbers(
         yield Step(("So ", *follows, "."), detail="brief", claims=tuple(form.claims()))
     elif points:
         yield from distribution_steps.conclusion([x], dist.posed, role)
+
+
+def _known_values(cell: Term) -> dict[Symbol, Scalar]:
+    """Of the variables that have one value for certain, as one that is given does, if not all."""
+    axes = cell.region.axes
+    lone = {u: a.values[0] for u, a in axes.items() if isinstance(a, Points) and a.weights == (1,)}
+    known = {u: value for u, value in lone.items() if symbols_of(value).isdisjoint(axes)}
+    return known if any(not axis.discrete for axis in axes.values()) else {}
 
 
 def _has_long_arguments(form: naming.Form) -> bool:
@@ -379,7 +400,7 @@ def _pieces(
             spread = sympy.powsimp(to_sympy(total(own).exact).expand())
             formula = show_expression(spread) if len(spread.args) <= _MOST_SPREAD else formula
         if usual := form and form.usual([x]):
-            formula = show(usual[0].kernel)
+            formula = min(show(usual[0].kernel), naming.show_density(usual[0]), key=length)
         if formula is not None and length(formula) <= _LONGEST_FORMULA:
             sides = [*sides * any(term.region.axes for term in terms), formula]
         unsolved |= sides[-1] is not formula

@@ -68,7 +68,7 @@ def _steps(
     groups = [group.region.variables for group in independent_groups(found[0])[1]]
     moments: dict[Expr, Symbol] = {}
     whole = _in_moments(expr, frozenset(variables), groups, moments)
-    if whole is None and expr.is_polynomial() and expr.count_ops() <= _MOST_MOMENTS:
+    if whole is None and expr.count_ops() <= _MOST_MOMENTS:
         whole = _in_moments(sympy.expand(expr), frozenset(variables), groups, moments := {})
     if whole is None or not 0 < len(moments) <= _MOST_MOMENTS:
         return None

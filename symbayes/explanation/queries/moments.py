@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from symbayes.algebra.expressions import BRANCHING
+from flint import fmpq
+
+from symbayes.algebra.expressions import BRANCHING, terms_of_expression
 from symbayes.algebra.kernel import Kernel, as_kernel, power
 from symbayes.algebra.regions import Region
 from symbayes.algebra.terms import Term, times
 from symbayes.derivation.display import quoted
-from symbayes.derivation.formulas import less, number, show_expression
+from symbayes.derivation.formulas import less, number, scaled, show_expression, sum_of
+from symbayes.derivation.shortest_forms import length
 from symbayes.derivation.tree import (
     Abbreviation,
     Fraction,
@@ -30,6 +33,8 @@ from symbayes.explanation.queries.density import Answer, LetteredDensity
 from symbayes.explanation.queries.truncated_mean import truncated_mean
 from symbayes.explanation.queries.weighted_average import weighted_average
 from symbayes.runtime.records import replaced
+
+_MOST_APART = 4  # terms of a sum, that each keep their own formula
 
 
 def mean(d: LetteredDensity, answer: Answer) -> list[Step] | None:
@@ -108,7 +113,25 @@ def expectation(
     if expr.has(*BRANCHING) and (parts := by_ranges(d, answer, terms)):
         return [parts]
     quantity = Quantity(show_expression(expr), as_kernel(from_sympy(expr)))
+    if found and (apart := _term_by_term(d, expr)) and length(apart) < length(found.node):
+        found = replaced(found, node=apart)
     return _average(d, answer, "expectation", quantity, found)
+
+
+def _term_by_term(d: LetteredDensity, expr: Expr) -> Node | None:
+    """The expectation of a sum as the sum of its terms' formulas, over no common denominator."""
+    if not (d.is_family and expr.is_Add and len(expr.args) <= _MOST_APART):
+        return None
+    nodes = []
+    for term in sorted(expr.args, key=lambda term: term.could_extract_minus_sign()):
+        if not term.has(*d.variables):
+            nodes.append(show_expression(term))
+            continue
+        c, rest = term.as_coeff_Mul(rational=True)
+        if (own := _expected(d, terms_of_expression(rest))) is None:
+            return None
+        nodes.append(scaled(fmpq(c.p, c.q), [own.node]))
+    return sum_of(nodes)
 
 
 def _variance(first: Formula | None, second: Formula | None) -> Formula | None:

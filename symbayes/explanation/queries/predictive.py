@@ -88,7 +88,9 @@ class Outcome:
 
     def _conclusion(self, actual: Sequence[Term]) -> Iterator[Step]:
         if self.named:
-            opening = "That is the kernel of a standard family, so "
+            opening = (
+                f"That is the kernel of {naming.family_words(self.named)} distribution, so ",
+            )
             yield from self._named(self.named, actual, opening)
         elif self.closed and len(actual) == len(actual[0].region.axes) == 1:
             yield from self._normalised(self.closed, actual[0])
@@ -114,7 +116,7 @@ class Outcome:
             words = (f"Divide by its {d.noun}, so that the total is 1.",)
             yield Step(words, (self.legend.in_numbers(chain),), detail="brief")
 
-    def _named(self, named: Named, actual: Sequence[Term], opening: str) -> Iterator[Step]:
+    def _named(self, named: Named, actual: Sequence[Term], opening: Prose) -> Iterator[Step]:
         legend, new = self.legend, self.new
         assert self.closed is not None
         follows = (Leaf(new), " | data ~ " if self.source.given_data else " ~ ")
@@ -130,7 +132,7 @@ class Outcome:
             for t in actual[:1]
             if len(actual) == len(t.region.axes) == 1
         ]
-        words = (opening, *follows, show_named(*named), ".")
+        words = (*opening, *follows, show_named(*named), ".")
         chains = tuple(map(legend.definition, self.defined))
         yield Step((*words, *self._idea(named)), chains, detail="brief", claims=(fits, *agrees))
         if legend.has_numbers(self.closed.kernel):
@@ -194,7 +196,7 @@ class Prediction(Outcome):
         typed = any(is_decimal(legend.values[x]) for x in self.letters)
         if self.named and (trial := self._one_trial(words, self.named)):
             yield replace(trial, from_decimals=typed)
-            yield from self._named(self.named, actual, "So ")
+            yield from self._named(self.named, actual, ("So ",))
             return
         words += ("." + " Its formula" + "," * bool(place), *place, ", is" if place else " is")
         formula = show_formula(self.one.kernel, self.new)

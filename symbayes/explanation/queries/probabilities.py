@@ -36,6 +36,7 @@ from symbayes.errors import SymbayesError
 from symbayes.exact.polynomials import linear
 from symbayes.exact.scalars import Scalar, as_integer, symbols_of
 from symbayes.explanation import naming
+from symbayes.explanation.in_numbers.moment_steps import is_certain
 from symbayes.explanation.letters.formulas import TABULATED, Formula, looked_up
 from symbayes.explanation.queries.density import Answer, Case, LetteredDensity, like
 from symbayes.explanation.queries.shares import Ends, Shares, is_remote
@@ -59,6 +60,8 @@ def probability(
 ) -> list[Step] | None:
     """Of an event's cases, which lie within those that are `given`."""
     if d.is_by_hand or len(d.terms) > 1:
+        return None
+    if given is None and is_certain(answer.kernel, [d.in_numbers]):
         return None
     if d.axis is not None and (steps := _by_shares(d, d.axis, answer, event, given)):
         return steps

@@ -32,6 +32,7 @@ class GibbsLesson(UpdateLesson):
     def __init__(self, whole: Structure, found: Conditioned, has_data: bool) -> None:
         self.whole, self.found, self.has_data = whole, found, has_data
         own, fixed = frozenset(found.variables), found.given.fixed
+        whole = replace(whole, symbols=whole.symbols.union(*map(symbols_of, fixed.values())))
         plain = len(found.terms) == 1 and found.terms[0].region.variables == own
         events = whole.event is not None or found.given.event.free_symbols
         if not plain or events or len(fixed.keys() - own) < len(found.given.values):

@@ -11,7 +11,7 @@ from flint import fmpq
 from symbayes.algebra.evaluation import short_value
 from symbayes.derivation.display import show, show_arranged
 from symbayes.derivation.shortest_forms import length
-from symbayes.derivation.tree import Equation, Label, Leaf, Step, step
+from symbayes.derivation.tree import Equation, Label, Leaf, Prose, Step, step
 from symbayes.errors import UnsolvedError
 from symbayes.exact.scalars import Symbol, digits_of, symbols_of
 from symbayes.explanation import naming
@@ -198,6 +198,14 @@ class UpdateLesson(StatedLesson):
             reason = again or "The constant to divide by is the marginal likelihood."
             yield replace(first, reason=(reason,), claims=(*first.claims, held))
             yield from others
+        elif x is None and (mixed := self._mixed_factors(update)):
+            yield from numbers
+            said = (
+                "Multiply out the mixture. Each term is a product of kernels of standard families, "
+                "and its weight is its share of the whole integral. So, given the data, "
+            )
+            claims = (held, *(claim for form in mixed[1] for claim in form.claims()))
+            yield Step((said, *mixed[0], "."), detail="brief", claims=claims)
         elif x is None or self._marginal(x).family is None:
             counted = all(axis.discrete for axis in update.joint.region.axes.values())
             total = "sum" if counted else "integral"
@@ -221,6 +229,12 @@ class UpdateLesson(StatedLesson):
                 detail="brief",
                 claims=(held,),
             )
+
+    def _mixed_factors(self, update: Update) -> tuple[Prose, list[naming.Form]] | None:
+        evidence = self.structure.evidence
+        if update is not self.update or not evidence.kernel.closed:
+            return None
+        return naming.mixed_factors([part.term * evidence.kernel**-1 for part in evidence.parts])
 
     def _agreement(self, update: Update) -> Equation:
         """For the verifier: with its numbers put in, the lesson's posterior is the model's."""

@@ -1,6 +1,5 @@
 """The steps from likelihood × prior in letters to the posterior, and to one of its marginals."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
@@ -35,17 +34,6 @@ from symbayes.explanation.lessons.statement_steps import proportional, values_st
 from symbayes.explanation.letters.legend import Legend
 from symbayes.explanation.letters.recognition import Updated, joint_shape
 from symbayes.integration.rules.wording import listed
-
-_PROPER_NAMES: tuple[str, ...] = (
-    "Bernoulli",
-    "Cauchy",
-    "Dirichlet",
-    "Laplace",
-    "Pareto",
-    "Poisson",
-    "Student",
-)
-_PROPER_NAMES += ("Lomax", "Weibull")
 
 
 def product_step(update: Update) -> Step:
@@ -99,8 +87,8 @@ def family_steps(update: Update) -> Iterator[Step]:
 
 def _kernel_of(factors: Sequence[Updated]) -> Prose:
     if len(factors) == 1 and factors[0].x == factors[0].subject:
-        return (f"That is the kernel of {family_words(factors[0])} distribution.",)
-    parts = [(f"{family_words(f)} kernel in ", Leaf(f.subject)) for f in factors]
+        return (f"That is the kernel of {naming.family_words(factors[0].named)} distribution.",)
+    parts = [(f"{naming.family_words(f.named)} kernel in ", Leaf(f.subject)) for f in factors]
     roots = (f for f in factors if f.x != f.subject)
     changes = [
         (
@@ -116,14 +104,6 @@ def _kernel_of(factors: Sequence[Updated]) -> Prose:
     ]
     opening = "That is the product of " if factors[1:] else "That gives "
     return (opening, *clauses(parts), *(w for change in changes for w in change), ".")
-
-
-def family_words(f: Updated) -> str:
-    """An inverse gamma, a Student t."""
-    words = re.findall("[A-Z][a-z]*", f.named.family)
-    name = " ".join(word if word in _PROPER_NAMES else word.lower() for word in words)
-    name = name.replace("log ", "log-")
-    return ("an " if name[:1] in "aeio" else "a ") + name
 
 
 def follows(factors: Sequence[Updated], legend: Legend | None = None) -> Prose:

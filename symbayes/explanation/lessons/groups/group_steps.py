@@ -34,12 +34,13 @@ from symbayes.exact.factoring import cancel
 from symbayes.exact.polynomials import linear
 from symbayes.exact.scalars import Poly, Scalar, Symbol, symbols_of, variable
 from symbayes.explanation import naming
-from symbayes.explanation.lessons.general.update_steps import family_words, integral_over
+from symbayes.explanation.lessons.general.update_steps import integral_over
 from symbayes.explanation.lessons.groups.legend import GroupLegend
 from symbayes.explanation.lessons.groups.update import GroupUpdate, Shrinkage
 from symbayes.explanation.lessons.statement_steps import prior_step
 from symbayes.explanation.letters.lettering import LetteredPrior, shape
 from symbayes.explanation.letters.recognition import Updated
+from symbayes.explanation.naming import family_words
 from symbayes.explanation.structure import Structure
 from symbayes.integration.rules.wording import listed
 from symbayes.printing.letters import parts
@@ -262,7 +263,8 @@ def integral_step(update: GroupUpdate) -> Step:
     chain = stated(density([update.observed], given), posed, show_arranged(update.integral))
     words: Prose = (
         *("Integrate ", Leaf(own), " out, once for all the groups. Its likelihood times its "),
-        f"prior is the kernel of {family_words(update.posterior)} distribution, whose integral is ",
+        f"prior is the kernel of {family_words(update.posterior.named)} distribution, "
+        "whose integral is ",
         "known.",
     )
     words += _beta_function(chain) * (not _beta_function(_prior_formula(update)))
@@ -291,7 +293,7 @@ def conditional_steps(update: GroupUpdate) -> Iterator[Step]:
         *(("Given ", *letters(above), ", only") if above else ("Only",)),
         *(" the data of group ", Leaf(Symbol(legend.index)), " bear on ", Leaf(own), "."),
         " Their likelihood times the prior is ",
-        *(f"the kernel of {family_words(f)} distribution, so ", *follows(update, f)),
+        *(f"the kernel of {family_words(f.named)} distribution, so ", *follows(update, f)),
     )
     share = [min(moved.share.free_symbols)] if moved else []
     inside = [definition(legend, x) for x in share if x in f.named.symbols]

@@ -35,7 +35,7 @@ from symbayes.derivation.tree import (
 from symbayes.exact.factoring import cancel
 from symbayes.exact.scalars import PI, Symbol, symbols_of, terms_of, variable
 from symbayes.explanation import naming
-from symbayes.explanation.lessons.general.update_steps import family_words, integral_over
+from symbayes.explanation.lessons.general.update_steps import integral_over
 from symbayes.explanation.lessons.groups.group_steps import (
     definition,
     density,
@@ -49,6 +49,7 @@ from symbayes.explanation.lessons.statement_steps import proportional
 from symbayes.explanation.letters.lettered import Lettered
 from symbayes.explanation.letters.lettering import shape
 from symbayes.explanation.letters.recognition import Updated
+from symbayes.explanation.naming import family_words
 from symbayes.explanation.queries.density import written
 from symbayes.explanation.structure import Structure
 from symbayes.explanation.tabulating import mass_table
@@ -130,7 +131,11 @@ def conditional_step(update: GroupUpdate, stage: Integrated) -> Step:
     own = _arguments(update, f)
     sides = formula(update, stage.before, constants=True), show_arranged(f.term.kernel)
     words = (
-        *("As a function of ", Leaf(f.subject), f", that is the kernel of {family_words(f)} "),
+        *(
+            "As a function of ",
+            Leaf(f.subject),
+            f", that is the kernel of {family_words(f.named)} ",
+        ),
         *("distribution. So ", *follows(update, f), ", where" if own else "."),
     )
     claim = _checked(update, Equation(sides, (f.x,)))

@@ -162,7 +162,9 @@ class PowerLaw(UnivariateRule):
         if not (along.near or along.far or along.stop is None):
             (x,) = symbols_of(u)
             ends = (put_in(antiderivative, {x: show(end)}) for end in (along.stop, along.start))
-            sides.append(scaled(self.scale, less(*map(Group, ends))))
+            sides.append(
+                scaled(self.scale, less(*(e if isinstance(e, Call) else Group(e) for e in ends)))
+            )
         yield step(reason, *sides, show_value(self.value))
 
 

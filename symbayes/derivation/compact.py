@@ -21,6 +21,7 @@ from symbayes.derivation.tree import Node, Number, Prose, Quantity
 from symbayes.exact.categories import label_of
 from symbayes.exact.scalars import Scalar, as_integer, digits_of, symbols_of, terms_of
 from symbayes.runtime.records import record
+from symbayes.special.beta_inequality import BetaBelow
 
 MOST_FIGURES = 20
 """Of a closed form that is worth printing on the way to an answer."""
@@ -55,6 +56,7 @@ def compact(kernel: Kernel) -> Node:
     plain = kernel.closed and not any(isinstance(base, Total) for base in written.powers)
     named = all(isinstance(base, GammaRatio) for base in written.powers)
     most = _INLINE_GAMMAS if named else _INLINE_FACTORS
+    plain &= not any(isinstance(b, BetaBelow) and e != 1 for b, e in written.powers.items())
     if plain and len(written.powers) <= most and digits_of(written.coefficient) < 12:
         return show(written)
     if forms and (isinstance(forms[0], Number) or figures(forms[0]) <= MOST_FIGURES):

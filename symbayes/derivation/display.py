@@ -214,7 +214,7 @@ def _base(base: Base) -> Node:
         case factors.Function():
             return show_call(base.name, tuple(map(show_scalar, base.arguments)))
         case BetaBelow(x, y, shapes):
-            event = Leaf(x), " < ", Leaf(y), " | ", *between(", ", map(quoted, shapes))
+            event = Leaf(x), " < ", Leaf(y), "; ", *between(", ", map(quoted, shapes))
             return Quantity(Label("P", arguments=event), as_kernel(base))
         case Total(parts):
             if len(parts) <= MOST_PARTS:

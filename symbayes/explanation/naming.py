@@ -183,7 +183,10 @@ def mixed_factors(found: Sequence[Term]) -> tuple[Prose, list[Form]] | None:
     weights = [quoted(mass, compact(mass)) for mass in masses]
     others = factors_in_words([item for item in rows[0].items() if item[0] != mixed[0]])
     own = mixture([row[mixed[0]].description() for row in rows], weights)
-    words = (*others, " and, independently of that, ", *mixed[0], *distributed(own))
+    link = " and, independently of that, "
+    if others[-1] == ", independently":
+        others, link = others[:-1], " and, all independently, "
+    words = (*others, link, *mixed[0], *distributed(own))
     return words, [form for row in rows for form in row.values()]
 
 

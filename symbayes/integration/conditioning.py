@@ -277,13 +277,14 @@ def _at_key(
                 u, branches = inverse
                 smooth += ((s._replace(term=b.term), w, u, b.image) for b in branches)
     starts = {s.term.region.axes[x].lower for s, x, _, _ in smooth}
+    if not symbols_of(value):
+        terms = _at_jumps([s.term for s, *_ in smooth], w, value)
+        smooth = [(s._replace(term=t), x, u, image) for (s, x, u, image), t in zip(smooth, terms, strict=True)]
     for s, x, u, image in smooth:
         if s.term.region.axes[x].upper in starts:  # as in a density, the right piece counts
             end = s.term.region.axes[x].upper
             short = [] if end is None else [Condition(end - variable(x), ">")]
             s = s._replace(term=Term(s.term.kernel, s.term.region.where(short)))
-        if x == w and not symbols_of(value):
-            s = s._replace(term=from_the_right(s.term, w))
         for term in at_value(s.term, x, value):
             there, slope = (
                 cancel(substitute(e, {x: value})) for e in (image, derivative(image, x))
@@ -295,6 +296,17 @@ def _at_key(
             if rest := term.subs(values):  # which drops a key that is a function of the others
                 done.append(s.where(rest, values, *solved))
     return done
+
+
+def _at_jumps(terms: Sequence[Term], w: Symbol, value: Scalar) -> list[Term]:
+    """For the limit from the right in w; or from the left where nothing lies to the right, as at
+    the top of a bounded sum."""
+    sided = [from_the_right(t, w) if w in t.region.axes else t for t in terms]
+    if sided == [*terms] or any(w not in t.region.axes for t in sided):
+        return sided
+    if any(cells(t) for term in sided for t in at_value(term, w, value)):
+        return sided
+    return [from_the_right(term, w, direction=-1) for term in terms]
 
 
 def _by_branch(s: _Slice, key: Expr) -> Iterator[tuple[_Slice, Scalar]]:

@@ -8,6 +8,7 @@ from flint import fmpq
 
 from symbayes.algebra.cells import cells
 from symbayes.algebra.cuts import slices
+from symbayes.algebra.evaluation import short_value
 from symbayes.algebra.regions import Integers, Interval, Points
 from symbayes.algebra.terms import Term
 from symbayes.derivation.claims import citing
@@ -287,7 +288,9 @@ def normalising_steps(
     else:
         yield step(reason, label, posed)
         yield from working(total, label)
-    yield density_step(("Divide by the total",), variables, terms, role)
+    whole = not total.kernel.flat.symbols and short_value(total.kernel) == 1
+    words = "The total is 1, so it is a density as it stands" if whole else "Divide by the total"
+    yield density_step((words,), variables, terms, role)
 
 
 def truncation_steps(

@@ -19,8 +19,20 @@ from symbayes.derivation.shortest_forms import arranged
 from symbayes.derivation.tree import Label, Leaf, Node, Prose, Step
 from symbayes.errors import SymbayesError
 from symbayes.exact.factoring import cancel
-from symbayes.exact.scalars import Poly, Scalar, Symbol, digits_of, symbols_of, terms_of, to_sympy
+from symbayes.exact.polynomials import coefficients, substitute
+from symbayes.exact.scalars import (
+    Poly,
+    Scalar,
+    Symbol,
+    add,
+    digits_of,
+    symbols_of,
+    terms_of,
+    to_sympy,
+    variable,
+)
 from symbayes.integration.engine import Dimensions, Worked, integrate
+from symbayes.integration.rules.wording import bracket
 
 _MOST_PIECES = 4
 _MOST_TERMS = 6  # of a polynomial that is integrated at sight
@@ -48,6 +60,27 @@ def by_iteration(opening: Prose, worked: Worked, label: Label) -> Step | None:
     sides = (doubles, singles, values) if pieces[1:] else (doubles, singles)
     found_step = closing(words, label, *map(sum_of, sides), value=worked.kernel)
     return replace(found_step, assuming=tuple(c.expression() for c in worked.conditions))
+
+
+def by_pieces(opening: Prose, worked: Worked, label: Label) -> Step | None:
+    """For a density in a few pieces, each of which is a short polynomial over a finite range."""
+    terms = [part.term for part in worked.parts]
+    if not 1 < len(terms) <= _MOST_PIECES or worked.kernel.flat.symbols:
+        return None
+    pieces = []
+    for term in terms:
+        if not _is_plain(term, 1) or term.region.conditions or term.kernel.flat.exponent != 0:
+            return None
+        ((x, axis),), height = term.region.axes.items(), cancel(term.kernel.exact)
+        powers = coefficients(height, x)
+        if powers is None or axis.lower is None or axis.upper is None:
+            return None
+        raised = add(c * variable(x) ** (k + 1) * fmpq(1, k + 1) for k, c in powers.items())
+        value = substitute(raised, {x: axis.upper}) - substitute(raised, {x: axis.lower})
+        between = bracket(show(raised), variable(x), axis.lower, axis.upper)
+        pieces.append((show_over(show(height), x, axis), between, show(value)))
+    words = (*opening, " Integrate each piece over its own range, and add.")
+    return closing(words, label, *map(sum_of, zip(*pieces, strict=True)), value=worked.kernel)
 
 
 def is_at_sight(worked: Worked) -> bool:

@@ -34,7 +34,7 @@ from symbayes.derivation.tree import (
 from symbayes.exact.scalars import Symbol, variable
 from symbayes.explanation.in_numbers.distribution_steps import as_shifted
 from symbayes.explanation.in_numbers.integral_steps import assuming, divided, working
-from symbayes.explanation.in_numbers.iterated import by_iteration
+from symbayes.explanation.in_numbers.iterated import by_iteration, by_pieces
 from symbayes.explanation.letters.formulas import ending, figure
 from symbayes.integration.engine import Worked
 from symbayes.integration.rules.wording import listed
@@ -95,7 +95,7 @@ def integral_steps(
         "expectation": f"An expectation is the {verb} of the quantity times the distribution.",
         "density": "Put the value in, and integrate out the other parameters.",
     }[what]
-    if short := by_iteration((reason,), worked, label):
+    if short := by_iteration((reason,), worked, label) or by_pieces((reason,), worked, label):
         yield short
         return
     yield from assuming(

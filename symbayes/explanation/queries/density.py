@@ -30,6 +30,7 @@ from symbayes.derivation.tree import (
     Number,
     Over,
     Power,
+    Product,
     Prose,
     Quantity,
     Step,
@@ -422,8 +423,10 @@ def _degree(kernel: Kernel, x: Symbol) -> int | None:
 
 
 def _measured_from(node: Node, x: Symbol) -> Node:
-    """(μ − x)² as (x − μ)²."""
+    """(μ − x)² as (x − μ)², and xλ as λx."""
     match node:
+        case Product((Leaf(own), Leaf() as rate)) if own == x:
+            return replace(node, factors=(rate, Leaf(x)))
         case Power(Sum((centre, Negative(Leaf(own)))), Number(k)) if (
             own == x and k == 2 and not isinstance(centre, Number)
         ):

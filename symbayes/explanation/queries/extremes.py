@@ -195,7 +195,7 @@ def _calls(part: object) -> set[str]:
 
 def _formula(kernel: Kernel) -> Node:
     short = kernel.digits < _LONGEST_CELL and length(show(kernel)) <= 3 * _LONGEST_CELL
-    return min(show(kernel), arranged(kernel.exact), key=length) if short else show(kernel)
+    return min(arranged(kernel.exact), show(kernel), key=length) if short else show(kernel)
 
 
 def _complement(factors: Factors, at: Scalar) -> Node:

@@ -78,6 +78,7 @@ from symbayes.integration.univariate import Univariate
 from symbayes.printing.letters import GREEK, parts
 
 _MOST_COLUMNS = 8
+_MOST_CORRELATED = 4  # variables, each pair of which takes a term
 _MOST_SPREAD = 4  # terms of a density that is multiplied out
 _LONGEST_ARGUMENT = 12  # digits
 _LONGEST_FORMULA = 80  # symbols in a density that is still worth writing out
@@ -249,7 +250,9 @@ def in_numbers(
         claims = tuple(claim for form in mixed[1] for claim in form.claims())
         yield Step(("Given the data, ", *mixed[0], "."), claims=claims)
     points, form = dist.points(), naming.recognise([x], dist.posed)
-    if independent and (normal := _normal_sum(x, expr, forms) or _log_normal(x, expr, forms)):
+    if (independent and (normal := _normal_sum(x, expr, forms) or _log_normal(x, expr, forms))) or (
+        several and (normal := _correlated_sum(x, expr, found[0]))
+    ):
         yield normal
     else:
         # The components of a mixture change variable together, if they share one region.
@@ -398,7 +401,11 @@ def _pieces(
             and _has_exponentials_twice(own)
         ):
             spread = sympy.powsimp(to_sympy(total(own).exact).expand())
-            formula = show_expression(spread) if len(spread.args) <= _MOST_SPREAD else formula
+            formula = (
+                show_expression(spread)
+                if spread.is_Add and len(spread.args) <= _MOST_SPREAD
+                else formula
+            )
         if usual := form and form.usual([x]):
             formula = min(show(usual[0].kernel), naming.show_density(usual[0]), key=length)
         if formula is not None and length(formula) <= _LONGEST_FORMULA:
@@ -481,6 +488,44 @@ def _normal_sum(x: Symbol, expr: Expr, forms: Mapping[Symbol, naming.Form]) -> S
             Label("Var", arguments=(Leaf(x),)),
             spread,
             value=as_kernel(add(c * v for c, v in squares)),
+        ),
+    )
+    return Step(words, chains, detail="brief")
+
+
+def _correlated_sum(x: Symbol, expr: Expr, joint: Term) -> Step | None:
+    """The same for variables that are normal together, whose covariances count too."""
+    value = from_sympy(expr)
+    slopes = value.slopes if isinstance(value, Poly) else None
+    variables = sorted(joint.region.axes, key=symbol_order)
+    if not slopes or slopes.keys() != {*variables} or len(variables) > _MOST_CORRELATED:
+        return None
+    form = naming.recognise(variables, [joint])
+    if form is None or form.named.family != "MultivariateNormal":
+        return None
+    means, entries = form.named.arguments.values()
+    assert isinstance(means, tuple) and isinstance(entries, tuple)
+    k, at = len(variables), dict(zip(variables, means, strict=True))
+    parts = [
+        ((1 + (i != j)) * slopes[variables[i]] * slopes[variables[j]], entries[k * i + j])
+        for i, j in (*((i, i) for i in range(k)), *itertools.combinations(range(k), 2))
+    ]
+    words = (
+        *("Put ", *definition(x, expr), ". Together, ", *listed(map(Leaf, variables)), " follow "),
+        *(*form.description(), ", so a linear function of them is normal. Its mean is the same "),
+        "function of their means. Its variance adds theirs, each times the square of its "
+        "coefficient, and twice each covariance, times both coefficients.",
+    )
+    chains = (
+        evaluation(
+            Label("E", arguments=(Leaf(x),), brackets="[]"),
+            put_in(arranged(value), {v: show(m) for v, m in at.items()}),
+            value=as_kernel(substitute(value, at)),
+        ),
+        evaluation(
+            Label("Var", arguments=(Leaf(x),)),
+            sum_of([scaled(c, [show(s)]) for c, s in parts]),
+            value=as_kernel(add(c * s for c, s in parts)),
         ),
     )
     return Step(words, chains, detail="brief")

@@ -50,7 +50,7 @@ def labelled(node: Node, given: Label) -> Node:
         return rebuilt(node, partial(labelled, given=given))
     words = node.arguments
     bars = [i for i, word in enumerate(words) if isinstance(word, str) and " | " in word]
-    if given in words or node == given:
+    if given in words or node == given or "; " in words:  # P(x < y; shapes) names its own law
         return node
     if node.head not in _HEADS and (node.head or not bars):
         return rebuilt(node, partial(labelled, given=given))

@@ -132,9 +132,9 @@ class Outcome:
             for t in actual[:1]
             if len(actual) == len(t.region.axes) == 1
         ]
-        words = (*opening, *follows, show_named(*named), ".")
-        chains = tuple(map(legend.definition, self.defined))
-        yield Step((*words, *self._idea(named)), chains, detail="brief", claims=(fits, *agrees))
+        chains, idea = tuple(map(legend.definition, self.defined)), self._idea(named)
+        words = (*opening, *follows, show_named(*named), ", where" if chains and not idea else ".")
+        yield Step((*words, *idea), chains, detail="brief", claims=(fits, *agrees))
         if legend.has_numbers(self.closed.kernel):
             numbers = show_named(*with_values(named, legend.values))
             chains = tuple(map(legend.evaluation, self.defined))

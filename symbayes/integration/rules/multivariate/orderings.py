@@ -119,7 +119,7 @@ class BetaOrder(MultivariateRule):
         x, y = Leaf(self.x), Leaf(self.y)
         a, b, c, d = map(show, _LETTERS)
         first, second = (Label("Beta", arguments=between(", ", pair)) for pair in ((a, b), (c, d)))
-        chance = Label("P", arguments=(x, " < ", y, " | ", *between(", ", (a, b, c, d))))
+        chance = Label("P", arguments=(x, " < ", y, "; ", *between(", ", (a, b, c, d))))
         return (
             *("Write ", chance, " for the probability of this order when ", x, " ~ ", first),
             *(" and ", y, " ~ ", second, ", independently."),

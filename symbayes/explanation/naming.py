@@ -7,12 +7,12 @@ from dataclasses import field
 
 from flint import fmpq, fmpq_mat
 
-from symbayes.algebra.cells import cells
+from symbayes.algebra.cells import cells, independent_groups
 from symbayes.algebra.cuts import fold, slices
 from symbayes.algebra.evaluation import sign
 from symbayes.algebra.factors import SolvedIntegral
 from symbayes.algebra.inequalities import Facts, Sign
-from symbayes.algebra.kernel import Kernel, Total
+from symbayes.algebra.kernel import Kernel, Total, total
 from symbayes.algebra.quadratics import dot, pivots, quadratic_form, square
 from symbayes.algebra.regions import Axis, Condition, Interval, Points, Region
 from symbayes.algebra.terms import Term
@@ -343,7 +343,7 @@ def formula(variables: Sequence[Symbol], terms: Sequence[Term]) -> Prose:
         return mixture([form.description() for form in forms if form], weights)
     if points:
         return discrete
-    for cell in found:
+    for cell in gathered(found):
         axes = cell.region.axes
         for axis in axes.values():
             if isinstance(axis, Points) and len(axis.weights) == 1:
@@ -356,6 +356,16 @@ def formula(variables: Sequence[Symbol], terms: Sequence[Term]) -> Prose:
         if latent := [show(variable(x)) for x in axes if x not in variables]:
             words += (", with ", *listed(latent), " integrated out")
     return tuple(words)
+
+
+def gathered(found: Sequence[Term]) -> list[Term]:
+    """With the formulas that share a region added up."""
+    regions = [
+        t.region for i, t in enumerate(found) if all(t.region != u.region for u in found[:i])
+    ]
+    groups = ([t.kernel for t in found if t.region == region] for region in regions)
+    sums = (g[0] * len(g) if g.count(g[0]) == len(g) else total(g) for g in groups)
+    return [*map(Term, sums, regions)]
 
 
 def _many_components(variables: Sequence[Symbol], found: Sequence[Term]) -> str:
@@ -403,6 +413,18 @@ def family_words(named: Named) -> str:
     name = " ".join(word if word in _PROPER_NAMES else word.lower() for word in words)
     name = name.replace("log ", "log-")
     return ("an " if name[:1] in "aeio" else "a ") + name
+
+
+def on_its_own(x: Symbol, form: Form, terms: Sequence[Term]) -> Prose:
+    """The family of one variable of a joint distribution, and what was done to find it."""
+    groups = (g.region for t in terms for cell in cells(t) for g in independent_groups(cell)[1])
+    tied = {y: axis for r in groups if x in r.axes for y, axis in r.axes.items() if y != x}
+    opening: Prose = ("On its own, ",)
+    if tied:
+        verb = "summed" if all(axis.discrete for axis in tied.values()) else "integrated"
+        rest = listed(map(Leaf, tied)) if len(tied) <= MOST_DESCRIBED_PIECES else ("the rest",)
+        opening = ("With ", *rest, f" {verb} out, ")
+    return (*opening, Leaf(x), " follows ", *form.description(), ".")
 
 
 def in_words(description: Prose) -> Prose:

@@ -279,7 +279,10 @@ def _at_key(
     starts = {s.term.region.axes[x].lower for s, x, _, _ in smooth}
     if not symbols_of(value):
         terms = _at_jumps([s.term for s, *_ in smooth], w, value)
-        smooth = [(s._replace(term=t), x, u, image) for (s, x, u, image), t in zip(smooth, terms, strict=True)]
+        smooth = [
+            (s._replace(term=t), x, u, image)
+            for (s, x, u, image), t in zip(smooth, terms, strict=True)
+        ]
     for s, x, u, image in smooth:
         if s.term.region.axes[x].upper in starts:  # as in a density, the right piece counts
             end = s.term.region.axes[x].upper
@@ -304,7 +307,7 @@ def _at_jumps(terms: Sequence[Term], w: Symbol, value: Scalar) -> list[Term]:
     sided = [from_the_right(t, w) if w in t.region.axes else t for t in terms]
     if sided == [*terms] or any(w not in t.region.axes for t in sided):
         return sided
-    if any(cells(t) for term in sided for t in at_value(term, w, value)):
+    if any([*cells(t)] for term in sided for t in at_value(term, w, value)):
         return sided
     return [from_the_right(term, w, direction=-1) for term in terms]
 

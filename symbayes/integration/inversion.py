@@ -80,9 +80,10 @@ def inverted(
     return None
 
 
-def from_the_right(term: Term, w: Symbol) -> Term:
+def from_the_right(term: Term, w: Symbol, direction: int = 1) -> Term:
     """With each edge between w and some counts closed on the left and open on the right. At a whole
-    value of a count plus a uniform, open edges would leave no count at all."""
+    value of a count plus a uniform, open edges would leave no count at all. A `direction` of −1
+    turns that round."""
     region = term.region
     if region.axes[w].discrete or not any(axis.discrete for axis in region.axes.values()):
         return term
@@ -99,7 +100,7 @@ def from_the_right(term: Term, w: Symbol) -> Term:
         counts = all(a.discrete and not (isinstance(a, Points) and a.symbols) for a in axes)
         edge = axes and counts and w in c.symbols and c.relation != "=="
         side = sign_on(cancel(derivative(c.scalar, w)), region) if edge else None
-        conditions.append(Condition(c.scalar, ">=" if side > 0 else ">") if side else c)
+        conditions.append(Condition(c.scalar, ">=" if side == direction else ">") if side else c)
     return Term(term.kernel, replace(region, conditions=tuple(conditions)))
 
 

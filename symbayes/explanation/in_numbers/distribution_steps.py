@@ -173,8 +173,10 @@ def stretched_beta(variables: Sequence[Symbol], terms: Sequence[Term]) -> tuple[
     if len(found) != 1 or len(variables) != 1 or found[0].region.variables != {*variables}:
         return None
     (x,), (cell,) = variables, found
-    axis, rest = ranges[0] if len(ranges := slices(cell.region, x) or ()) == 1 else (None, None)
-    if rest is None or not isinstance(axis, Interval) or axis.lower is None or axis.upper is None:
+    if len(ranges := slices(cell.region, x) or []) != 1:
+        return None
+    axis, rest = ranges[0]
+    if not isinstance(axis, Interval) or axis.lower is None or axis.upper is None:
         return None
     width, unit = axis.upper - axis.lower, Interval(fmpq(), fmpq(1))
     varying = cell.kernel.flat.split(frozenset({x}))[0]

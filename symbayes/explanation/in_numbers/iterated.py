@@ -142,4 +142,8 @@ def _written(kernel: Kernel) -> Node:
 
 def _has_plain_ends(axis: Axis, outer: Symbol) -> bool:
     ends = (end for end in (axis.lower, axis.upper) if end is not None)
-    return isinstance(axis, Interval) and all(_is_short(end, frozenset({outer})) for end in ends)
+    return isinstance(axis, Interval) and all(
+        _is_short(end, frozenset({outer}))
+        or _is_short(cancel(end * variable(outer)), frozenset({outer}))
+        for end in ends
+    )

@@ -10,6 +10,7 @@ from sympy.logic.boolalg import Boolean
 from symbayes.algebra.cells import cells
 from symbayes.algebra.evaluation import short_value
 from symbayes.algebra.kernel import Kernel, as_kernel
+from symbayes.algebra.regions import Interval
 from symbayes.algebra.terms import Term, times
 from symbayes.derivation.claims import closing
 from symbayes.derivation.compact import reduced
@@ -31,13 +32,14 @@ from symbayes.derivation.tree import (
     equation,
     step,
 )
-from symbayes.exact.scalars import Symbol, variable
+from symbayes.exact.scalars import Poly, Symbol, variable
 from symbayes.explanation.in_numbers.distribution_steps import as_shifted
 from symbayes.explanation.in_numbers.integral_steps import assuming, divided, working
 from symbayes.explanation.in_numbers.iterated import by_iteration, by_pieces
 from symbayes.explanation.letters.formulas import ending, figure
 from symbayes.integration.engine import Worked
 from symbayes.integration.rules.wording import listed
+from symbayes.special.incomplete_gamma import NormalCdf
 
 _CERTAIN_DIGITS = 1000  # of a probability that is multiplied out to see whether it is 1
 
@@ -84,8 +86,8 @@ def integral_steps(
         yield from assuming([closing(reason, label, value=worked.kernel)], worked)
         return
     if what == "probability" and is_certain(worked.kernel, terms):
-        own = listed(map(Leaf, sorted(terms[0].region.axes, key=symbol_order)))
-        words = ("The event covers all of the range in which ", *own, " can lie.")
+        names = listed(map(Leaf, sorted(terms[0].region.axes, key=symbol_order)))
+        words = ("The event covers all of the range in which ", *names, " can lie.")
         chain = Equation((label, show(1)), posed=posed_as(terms), value=worked.kernel)
         yield Step(words, (chain,), detail="brief")
         return
@@ -98,10 +100,23 @@ def integral_steps(
     if short := by_iteration((reason,), worked, label) or by_pieces((reason,), worked, label):
         yield short
         return
-    yield from assuming(
-        [step(reason, label, show_integral(terms, worked.value), detail="brief")], worked
-    )
-    yield from working(worked, label, "the normalising constant")
+    opening = step(reason, label, show_integral(terms, worked.value), detail="brief")
+    own = [*working(worked, label, "the normalising constant")]
+    if what == "probability" and own and _is_normal_tail(worked, terms):
+        yield from (replace(own[0], claims=(*opening.equations, *own[0].claims)), *own[1:])
+    else:
+        yield from (*assuming([opening], worked), *own)
+
+
+def _is_normal_tail(worked: Worked, terms: Sequence[Term]) -> bool:
+    """Whether it is about one linear function of normal variables, which needs no integral."""
+    if len(terms) != 1 or len(terms[0].region.axes) < 2 or worked.symbols:
+        return False
+    term = worked.parts[0].term
+    cuts = term.region.conditions
+    whole = all(axis == Interval() for axis in term.region.axes.values())
+    straight = len(cuts) == 1 and isinstance(cuts[0].scalar, Poly) and bool(cuts[0].scalar.slopes)
+    return whole and straight and any(isinstance(b, NormalCdf) for b in worked.kernel.flat.powers)
 
 
 def area_steps(terms: Sequence[Term], label: Label, value: Kernel) -> Iterator[Step]:

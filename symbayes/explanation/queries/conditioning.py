@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -25,6 +26,7 @@ from symbayes.derivation.tree import (
     Equation,
     Explanation,
     Fraction,
+    Group,
     Label,
     Leaf,
     Node,
@@ -41,18 +43,20 @@ from symbayes.exact.factoring import cancel
 from symbayes.exact.scalars import Scalar, Symbol, symbols_of, variable
 from symbayes.explanation import naming
 from symbayes.explanation.in_numbers import distribution_steps
+from symbayes.explanation.in_numbers.bayes_table import entries_added
 from symbayes.explanation.in_numbers.integral_steps import assuming, working
 from symbayes.explanation.in_numbers.iterated import by_iteration, is_at_sight
 from symbayes.explanation.in_numbers.moment_steps import is_certain
 from symbayes.explanation.letters.lettering import shape
 from symbayes.explanation.queries.givens import carried, node_of
 from symbayes.explanation.queries.predictive import variance_of
-from symbayes.explanation.tabulating import mass_step
+from symbayes.explanation.tabulating import mass_step, probability_of
 from symbayes.integration.conditioning import Conditioned
 from symbayes.integration.rules.wording import listed
 from symbayes.integration.univariate import Univariate
 
 _OF = " distribution of "
+_MOST_CASES = 6  # whose probabilities are added in a line
 _MOST_FACTORS = 4  # that are written one by one
 
 
@@ -106,12 +110,34 @@ def steps(
         )
         yield from (chance, step(law, detail="brief"))
         return
-    if short := by_iteration(words, total, label):
+    if short := by_iteration(words, total, label) or _by_cases(words, found, variables, label):
         yield short
     else:
         yield from assuming([step(words, label, posed, detail="brief")], total)
         yield from working(total, label, "the constant factor")
     yield from assuming(_conclusion(found, role, label), total)
+
+
+def _by_cases(
+    words: Prose, found: Conditioned, variables: Sequence[Symbol], label: Label
+) -> Step | None:
+    """The probability of a condition that leaves few cases of several finite variables."""
+    terms = [part.term for part in found.total.parts]
+    whole = len(variables) > 1 and {*variables} == terms[0].region.variables
+    axes = naming.tabulated_axes(variables, terms) if whole else None
+    if axes is None or found.total.kernel.flat.symbols:
+        return None
+    chances = {
+        case: chance
+        for case in itertools.product(*(axis.values for axis in axes))
+        if (chance := probability_of(variables, case, terms)).flat.coefficient
+    }
+    if not 1 < len(chances) <= _MOST_CASES:
+        return None
+    rows: list[list[Node]] = [[*map(Leaf, variables)], *([*map(quoted, c)] for c in chances)]
+    subject, *cases = (Group(Label("", arguments=between(", ", row))) for row in rows)
+    words += (" It holds where ", subject, " is ", *clauses(((c,) for c in cases), " or "), ".")
+    return closing(words, label, entries_added([*chances.values()]), value=found.total.kernel)
 
 
 def cut_steps(origin: Explanation, found: Conditioned) -> Iterator[Step]:

@@ -126,7 +126,7 @@ def _of_family(x: Expr, terms: Sequence[Term], label: Label, value: Kernel) -> S
     first, second = (d.solved(times([Term(power(variable(x), k))], d.terms)) for k in (1, 2))
     found = first and second and Formula.of(as_kernel(cancel(second.scalar - first.scalar**2)))
     numbers = [d.legend.with_numbers(found.node)] if found and not value.flat.symbols else []
-    words = ("On its own, ", Leaf(x), " follows ", *form.description(), ".")
+    words = naming.on_its_own(x, form, terms)
     chain = Equation((label, *dict.fromkeys([*numbers, *ending(value)])), value=value)
     return Step(words, (chain,), claims=tuple(form.claims())) if chain.sides[1:] else None
 

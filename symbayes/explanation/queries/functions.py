@@ -14,8 +14,8 @@ from flint import fmpq
 from symbayes.algebra.cells import cells
 from symbayes.algebra.cuts import in_order, slices
 from symbayes.algebra.evaluation import short_value
-from symbayes.algebra.kernel import ONE, Kernel, as_kernel, exponential, total
-from symbayes.algebra.regions import Axis, Points, Region
+from symbayes.algebra.kernel import ONE, Kernel, as_kernel, exponential, product, total
+from symbayes.algebra.regions import Axis, Condition, Points, Region
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
 from symbayes.derivation.arithmetic import put_in
@@ -35,7 +35,7 @@ from symbayes.derivation.formulas import (
     sum_of,
     symbol_order,
 )
-from symbayes.derivation.integral_display import show_integral, throughout
+from symbayes.derivation.integral_display import posed_as, show_integral, throughout
 from symbayes.derivation.shortest_forms import arranged, length
 from symbayes.derivation.tree import (
     Call,
@@ -68,10 +68,11 @@ from symbayes.exact.scalars import (
 )
 from symbayes.explanation import naming, tabulating
 from symbayes.explanation.in_numbers import distribution_steps
-from symbayes.explanation.letters.formulas import figure
+from symbayes.explanation.letters.formulas import Formula, figure
 from symbayes.explanation.letters.lettering import has_long_constant, shape
 from symbayes.explanation.queries.density import LetteredDensity
 from symbayes.explanation.queries.predictive import Outcome, in_single_letters, variance_of
+from symbayes.integration.engine import integrate
 from symbayes.integration.inversion import Branch, inverted
 from symbayes.integration.rules.wording import listed
 from symbayes.integration.univariate import Univariate
@@ -254,6 +255,8 @@ def in_numbers(
         several and (normal := _correlated_sum(x, expr, found[0]))
     ):
         yield normal
+    elif independent and (tails := _by_tails(expr, forms, dist, given_data)):
+        yield from tails
     else:
         # The components of a mixture change variable together, if they share one region.
         alike = all(cell.region == found[0].region for cell in found)
@@ -284,7 +287,9 @@ def in_numbers(
 def _known_values(cell: Term) -> dict[Symbol, Scalar]:
     """Of the variables that have one value for certain, as one that is given does, if not all."""
     axes = cell.region.axes
-    lone = {u: a.values[0] for u, a in axes.items() if isinstance(a, Points) and a.weights == (1,)}
+    lone = {
+        u: a.values[0] for u, a in axes.items() if isinstance(a, Points) and a.weights == (fmpq(1),)
+    }
     known = {u: value for u, value in lone.items() if symbols_of(value).isdisjoint(axes)}
     return known if any(not axis.discrete for axis in axes.values()) else {}
 
@@ -491,6 +496,56 @@ def _normal_sum(x: Symbol, expr: Expr, forms: Mapping[Symbol, naming.Form]) -> S
         ),
     )
     return Step(words, chains, detail="brief")
+
+
+def _by_tails(
+    expr: Expr, forms: Mapping[Symbol, naming.Form], dist: Univariate, given_data: bool
+) -> list[Step] | None:
+    """The largest or the least of independent variables, whose tails have formulas in letters."""
+    if not isinstance(expr, sympy.Max | sympy.Min) or {*expr.args} != forms.keys():
+        return None
+    x, below = dist.x, isinstance(expr, sympy.Max)
+    if not dist.continuous or len(parts := naming.gathered(dist.parts)) != 1:
+        return None
+    (part,), data = parts, [" | data"] * given_data
+    (t,) = unused_symbols(["t"], {y.name for y in (x, *forms, *part.symbols)})
+    if len(ranges := slices(part.region, x) or []) != 1:
+        return None
+    inside = Region({t: ranges[0][0]}, given=part.region.given)
+    known, tails = throughout(inside), {}
+    for u in sorted(forms, key=symbol_order):
+        cut = Region(
+            conditions=(Condition((variable(t) - variable(u)) * (1 if below else -1)),), given=known
+        )
+        found = integrate(own * Term(ONE, cut) for own in forms[u].usual([u]) or ())
+        if forms[u].cut or (tail := Formula.of(found.value, known)) is None:
+            return None
+        tails[u] = tail
+    if (whole := Formula.of(product(tail.kernel for tail in tails.values()), known)) is None:
+        return None
+    relation = " ≤ " if below else " > "
+    first, *each = (Label("P", arguments=(Leaf(u), relation, Leaf(t), *data)) for u in (x, *tails))
+    named = [Quantity(label, f.kernel) for label, f in zip(each, tails.values(), strict=True)]
+    beyond = Condition((variable(t) - variable(x)) * (1 if below else -1))
+    posed = posed_as([Term(part.kernel, part.region.where([beyond]))])
+    chain = Equation((first, product_of(named), whole.node), posed=posed, assuming=known)
+    words = (
+        *("Put ", *definition(x, expr), f". It is {'at most' if below else 'above'} "),
+        *(
+            Leaf(t),
+            " only if every one is, so the probabilities multiply. So",
+            *naming.where(Term(ONE, inside)),
+            ",",
+        ),
+    )
+    label = naming.density_label([x], given_data)
+    density = Equation(
+        (label, naming.show_density(part)),
+        posed=Quantity(label, part.kernel),
+        assuming=throughout(part.region),
+    )
+    slope = "The density is " + "minus " * (not below) + "the derivative of that."
+    return [Step(words, (chain,), detail="brief"), Step((slope,), (density,), detail="brief")]
 
 
 def _correlated_sum(x: Symbol, expr: Expr, joint: Term) -> Step | None:

@@ -24,11 +24,14 @@ from symbayes.errors import SymbayesError
 from symbayes.exact.factoring import cancel
 from symbayes.exact.scalars import Expr, Symbol, from_sympy, symbols_of
 from symbayes.explanation import naming
+from symbayes.explanation.in_numbers import finite_steps
 from symbayes.explanation.letters.formulas import ending, figure
 from symbayes.explanation.queries.density import LetteredDensity
 from symbayes.explanation.queries.families import lettered_family
 from symbayes.explanation.structure import StatedPart
+from symbayes.explanation.tabulating import mass_step
 from symbayes.integration.engine import integrate, marginalise
+from symbayes.integration.univariate import Univariate
 
 _MOST_MOMENTS = 6  # each takes a line
 _MOST_STAGES = 4
@@ -47,9 +50,9 @@ def by_linearity(
     """For a sum of products, each of functions of independent variables that follow families."""
     try:
         asked = terms, expr, labelled, value
-        steps = (
-            (_by_stages(stated(), *asked) or _steps(variables, *asked)) if value.closed else None
-        )
+        steps = None
+        if value.closed:
+            steps = _by_stages(stated(), *asked) or _steps(variables, *asked) or _by_table(*asked)
     except SymbayesError:  # the sum may have an expectation that its terms lack
         steps = None
     yield from steps or otherwise()
@@ -89,7 +92,7 @@ def _steps(
             numbers = [d.legend.with_numbers(formula.node)] if formula else []
             chains.append(Equation((label, *numbers, *ending(own)), value=own))
             named[moments[g]], figures[moments[g]] = Quantity(label, own), figure(own)
-        words: Prose = ("On its own, ", Leaf(x), " follows ", *form.description(), ".")
+        words = naming.on_its_own(x, form, found)
         steps.append(Step(words, tuple(chains), claims=tuple(form.claims())))
     if whole.is_Symbol:
         return [replace(s, detail="brief") for s in steps]
@@ -104,6 +107,20 @@ def _steps(
         *steps,
         closing(" ".join(reasons), labelled(quoted_expression(expr)), *sides, value=value),
     ]
+
+
+def _by_table(
+    terms: Sequence[Term], expr: Expr, labelled: Callable[[Node], Label], value: Kernel
+) -> list[Step] | None:
+    """For a function of one variable that has few values."""
+    x, *others = expr.free_symbols or [None]
+    if others or x not in terms[0].region.axes or not naming.tabulated_axes([x], terms):
+        return None
+    dist, subject = Univariate(x, tuple(terms)), quoted_expression(expr)
+    asked = labelled(subject), value, subject, terms_of_expression(expr)
+    steps = finite_steps.expectation(finite_steps.Finite(dist, None), *asked)
+    table = mass_step(("Total over the rest, for the distribution of ", Leaf(x), " alone."), dist)
+    return [table, *steps] if steps and table and not steps[0].table else steps
 
 
 def _by_stages(

@@ -61,10 +61,9 @@ def normal_contrast(term: Term, contrast: Scalar) -> Factored | None:
     means = sum_of([_times(w[0, i], centre[i, 0]) for i in held])
     variances = sum_of([_times(w[0, i] ** 2, covariance[i, i]) for i in held])
     words = (
-        *("The integrand is a normal density, so ", letter, " = ", quoted(contrast)),
+        *("The variables are jointly normal, so ", letter, " = ", quoted(contrast)),
         " is normal too. Its mean is the same combination of the means. ",
-        "The variables are independent, so their variances add, each times the square of its "
-        "coefficient."
+        "They are independent, so their variances add, each times the square of its coefficient."
         if apart
         else "Its variance allows for the covariances of the variables.",
     )
@@ -75,7 +74,8 @@ def normal_contrast(term: Term, contrast: Scalar) -> Factored | None:
         ),
     )
     event = Quantity(Label("P", arguments=(letter, " > " if above else " < ", quoted(end))), chance)
-    score = Fraction(show(gap), Call("sqrt", (show(variance),)))
+    score: Node = Fraction(show(abs(gap)), Call("sqrt", (show(variance),)))
+    score = Negative(score) if gap < 0 else score
     steps = (
         replaced(step(words), equations=tuple(s.equations[0] for s in moments)),
         step(

@@ -1,0 +1,114 @@
+"""The working of functions of parameters and of conditionals has nothing idle, missing or false."""
+
+import math
+
+import pytest
+import scipy.stats
+from sympy import Eq, Max, Min, Rational, log, pi, symbols
+
+import symbayes as sb
+
+a, b, n, p, t, x, y, theta = symbols("a b n p t x y theta")
+UNIT = sb.Uniform(0, 1)
+BETAS = sb.Joint({a: sb.Beta(3, 5), b: sb.Beta(4, 4)})
+
+
+def working(item):
+    assert item.derivation.verify()
+    assert item.derivation.to_latex()
+    return " ".join(str(item.derivation).split())
+
+
+def test_a_point_mass_prints_as_typed():
+    assert str(sb.PointMass((b - a) / a)) == "PointMass((b − a)/a)"
+
+
+def test_an_uplift_is_averaged_by_linearity():
+    uplift = BETAS.expectation((b - a) / a)
+    assert uplift == Rational(7, 2) * Rational(1, 2) - 1
+    assert "E[1/a] E[b] − 1" in working(uplift) and "∫" not in working(uplift)
+
+
+def test_each_term_of_a_sum_keeps_its_formula():
+    chance = sb.Beta(4, 18).expectation(1 - (1 - p) ** 3)
+    assert chance == 1 - Rational(18 * 19 * 20, 22 * 23 * 24)
+    assert "1 − b(b + 1)(b + 2)/" in working(chance)
+
+
+def test_a_certain_event_needs_no_integral():
+    assert "∫" not in working(BETAS.probability(a * b < 1))
+    assert "∫" not in working(BETAS.expectation(a, given=a - b < 1))
+    assert "∫" in working(BETAS.probability(a + b < Rational(199, 100)))
+
+
+def test_a_condition_stays_out_of_the_order_of_two_betas():
+    text = working(BETAS.expectation(b / a, given=b > a))
+    assert "P(a < b; 2, 5, 5, 4)" in text and "P(a < b | b > a" not in text
+
+
+def test_a_given_letter_is_not_taken_again():
+    pair = sb.Joint({x: sb.Exponential(rate=1), y: sb.Exponential(rate=x)})
+    assert "given value t" not in working(pair.marginal(x, given={y: t}).cdf(2))
+
+
+def test_a_given_variable_is_not_summed_out():
+    pair = sb.Joint({x: sb.Exponential(rate=1), y: sb.Exponential(rate=1)})
+    text = working(pair.marginal(x**2 + y, given={y: t}))
+    assert "Σ" not in text and "PointMass" not in text
+
+
+def test_the_top_of_a_bounded_sum_is_a_limit_from_the_left():
+    pair = sb.Joint({n: sb.Binomial(3, "1/2"), x: UNIT})
+    assert [pair.expectation(n, given={n + x: s}) for s in (0, 3, 4)] == [0, 3, 3]
+    with pytest.raises(sb.InputError, match="density is 0"):
+        pair.marginal(n, given={n + x: 5})
+
+
+def test_arms_with_a_mixture_are_named():
+    data = sb.Binomial(10, a).likelihood(3) * sb.Binomial(10, b).likelihood(5)
+    robust = sb.Mixture([sb.Beta(1, 1), sb.Beta(10, 10)], ["1/2", "1/2"])
+    text = working(sb.Model(data, {a: robust, b: sb.Beta(1, 1)}).posterior())
+    assert "Beta(13, 17)" in text and "usual families" not in text
+
+
+def test_a_gamma_given_a_total_is_a_stretched_beta():
+    pair = sb.Joint({x: sb.Gamma(2, rate=1), y: sb.Gamma(3, rate=1)})
+    assert "x/10 ~ Beta(2, 3)" in working(pair.marginal(x, given={x + y: 10}))
+
+
+def test_linear_functions_of_normals_need_no_jacobian_and_no_integral():
+    assert "Jacobian" not in working(sb.Normal(20, sd=5).marginal(2 * x + 32))
+    pair = sb.Joint({(x, y): sb.MultivariateNormal([5, 8], [[4, 3], [3, 9]])})
+    assert pair.marginal(x - 2 * y) == sb.Normal(-11, variance=4 + 36 - 12)
+    assert "∫" not in working(pair.marginal(x - 2 * y))
+    apart = sb.Joint({x: sb.Normal(1, sd=3), y: sb.Normal(2, sd=4)}).probability(x > y)
+    assert float(apart) == pytest.approx(scipy.stats.norm.cdf(-1 / 5))
+    assert "∫" not in working(apart)
+
+
+def test_extremes_in_letters_multiply_their_tails():
+    first = sb.Joint({x: sb.Exponential(rate=a), y: sb.Exponential(rate=b)}).marginal(Min(x, y))
+    assert "P(x > t) P(y > t)" in working(first)
+    last = sb.Joint({x: sb.Uniform(0, theta), y: sb.Uniform(0, theta)}).marginal(Max(x, y))
+    assert "P(x ≤ t) P(y ≤ t) = t²/θ²" in working(last)
+    assert str(last).count("density") == 1 and "2M/θ²" in str(last)
+
+
+def test_short_integrals_are_one_chain():
+    curved = sb.Joint({x: UNIT, y: UNIT}).probability(x * y < Rational(1, 2))
+    assert float(curved) == pytest.approx((1 + math.log(2)) / 2)
+    assert "length of the interval" not in working(curved)
+    total = sb.Joint({x: UNIT, y: sb.Uniform(0, 2)}).marginal(x + y).cdf("3/2")
+    assert total == Rational(1, 2) and "beta" not in working(total)
+
+
+def test_a_condition_on_dice_lists_its_cases():
+    die = sb.Discrete([1, 2, 3, 4, 5, 6])
+    mean = sb.Joint({x: die, y: die}).expectation(x, given=Eq(x + y, 9))
+    assert mean == Rational(3 + 4 + 5 + 6, 4)
+    assert "(3, 6), (4, 5), (5, 4) or (6, 3)" in working(mean) and "𝟙" not in working(mean)
+
+
+def test_formulas_are_in_their_plain_forms():
+    assert "π√φ" not in str(sb.Uniform(1, 3).marginal(pi * x**2))
+    assert "exp(2φ)" not in working(UNIT.marginal(log(x / (1 - x))))

@@ -7,6 +7,7 @@ import scipy.stats
 from sympy import Eq, Max, Min, Rational, log, pi, symbols
 
 import symbayes as sb
+from symbayes.errors import InputError
 
 a, b, n, p, t, x, y, theta = symbols("a b n p t x y theta")
 UNIT = sb.Uniform(0, 1)
@@ -60,7 +61,7 @@ def test_a_given_variable_is_not_summed_out():
 def test_the_top_of_a_bounded_sum_is_a_limit_from_the_left():
     pair = sb.Joint({n: sb.Binomial(3, "1/2"), x: UNIT})
     assert [pair.expectation(n, given={n + x: s}) for s in (0, 3, 4)] == [0, 3, 3]
-    with pytest.raises(sb.InputError, match="density is 0"):
+    with pytest.raises(InputError, match="density is 0"):
         pair.marginal(n, given={n + x: 5})
 
 

@@ -51,6 +51,7 @@ def normal_contrast(term: Term, contrast: Scalar) -> Factored | None:
     assert isinstance(unit, fmpq)
     end, above = -bound / unit, unit > 0
     gap = mean - end if above else end - mean
+    assert isinstance(gap, fmpq)
     chance = as_kernel(NormalCdf(gap * real_power(variance, -HALF)))
     outside = power(PI * 2, HALF * len(xs)) * power(precision.det(), -HALF) * kernel.coefficient
     outside *= exponential((h * centre)[0, 0] / 2 + height)

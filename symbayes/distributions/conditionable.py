@@ -12,23 +12,12 @@ from sympy.logic.boolalg import Boolean
 
 from symbayes.algebra.terms import Term
 from symbayes.data.grids import snapped
-from symbayes.data.reading import (
-    read_formula,
-    require_distinct_names,
-    shown,
-)
+from symbayes.data.reading import read_formula, require_distinct_names, shown
 from symbayes.derivation.tree import Explanation, Label
 from symbayes.distributions.label_uses import require_in_expression
 from symbayes.distributions.queryable import Queryable, ReadEvent
-from symbayes.errors import (
-    InputError,
-    SymbayesError,
-)
-from symbayes.exact.scalars import (
-    NO_SYMBOLS,
-    Expr,
-    Symbol,
-)
+from symbayes.errors import InputError, SymbayesError
+from symbayes.exact.scalars import NO_SYMBOLS, Expr, Symbol
 from symbayes.integration.events import quantity_terms
 from symbayes.results.result import Result
 from symbayes.runtime.lazy import DeferredModule

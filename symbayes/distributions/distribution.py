@@ -23,10 +23,7 @@ from symbayes.algebra.terms import Term, in_order_of_cases, possible, times
 from symbayes.data.assignments import Assignment, require_mapping
 from symbayes.data.categorical import read_labelled_sample
 from symbayes.data.grids import snapped
-from symbayes.data.reading import (
-    read_end,
-    shown,
-)
+from symbayes.data.reading import read_end, shown
 from symbayes.data.samples import Tally, read_sample
 from symbayes.data.symbolic_samples import Sample
 from symbayes.derivation.tree import Explanation, Prose, Step
@@ -54,12 +51,7 @@ from symbayes.distributions.rowwise import likelihood_given
 from symbayes.distributions.sources import Source
 from symbayes.distributions.substituting import requirements_at, terms_at
 from symbayes.distributions.table_rows import levels_in, read_level, require_fit
-from symbayes.errors import (
-    DivergenceError,
-    InputError,
-    InputTypeError,
-    UnsolvedError,
-)
+from symbayes.errors import DivergenceError, InputError, InputTypeError, UnsolvedError
 from symbayes.exact.scalars import (
     NO_SYMBOLS,
     Expr,

@@ -12,14 +12,8 @@ from symbayes.algebra.kernel import Kernel, value_power
 from symbayes.algebra.terms import Term
 from symbayes.derivation.tree import Explanation, Label, Step
 from symbayes.distributions.conditionable import Conditionable
-from symbayes.distributions.requirements import (
-    Requirement,
-)
-from symbayes.exact.scalars import (
-    NO_SYMBOLS,
-    Expr,
-    Symbol,
-)
+from symbayes.distributions.requirements import Requirement
+from symbayes.exact.scalars import NO_SYMBOLS, Expr, Symbol
 from symbayes.explanation.in_numbers import distribution_steps
 from symbayes.explanation.queries.continuation import Continuation, Narrowed
 from symbayes.integration.engine import Worked

@@ -13,17 +13,9 @@ from symbayes.algebra.terms import Term, times
 from symbayes.derivation.tree import Step
 from symbayes.distributions.conditionable import Conditionable
 from symbayes.distributions.from_terms import FromTerms
-from symbayes.distributions.requirements import (
-    Requirement,
-)
-from symbayes.errors import (
-    SymbayesError,
-)
-from symbayes.exact.scalars import (
-    NO_SYMBOLS,
-    Expr,
-    Symbol,
-)
+from symbayes.distributions.requirements import Requirement
+from symbayes.errors import SymbayesError
+from symbayes.exact.scalars import NO_SYMBOLS, Expr, Symbol
 from symbayes.explanation import naming
 from symbayes.explanation.catalogue import Catalogued
 from symbayes.explanation.in_numbers import distribution_steps

@@ -40,11 +40,7 @@ from symbayes.distributions.requirements import (
     require_discrete_keys,
     require_undecided,
 )
-from symbayes.errors import (
-    InputError,
-    LimitError,
-    UnsolvedError,
-)
+from symbayes.errors import InputError, LimitError, UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.categories import label_of
 from symbayes.exact.scalars import (

@@ -10,7 +10,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from itertools import pairwise
 from typing import Literal, NamedTuple, TypeAlias, TypeVar
 
@@ -34,7 +34,7 @@ from symbayes.integration.univariate import Piece, Univariate
 from symbayes.numerics.marginals.marginal import Hill
 from symbayes.numerics.range_map import RangeMap
 from symbayes.runtime.lazy import cached_property
-from symbayes.runtime.records import record
+from symbayes.runtime.records import compared, record
 from symbayes.special.incomplete_beta import BetaCdf
 from symbayes.special.incomplete_gamma import GammaCdf, GammaTail
 
@@ -89,6 +89,16 @@ class Arm:
     law: Sequence[Term]
     """That of the variable itself."""
     t: Symbol
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Arm) and self._fields == other._fields
+
+    def __hash__(self) -> int:
+        return hash(self.quantity)
+
+    @property
+    def _fields(self) -> object:
+        return self.quantity, [*self.law], self.t
 
     @cached_property
     def _density(self) -> list[Term]:
@@ -205,6 +215,15 @@ class Arm:
         return self.everywhere(side) if own[1:] else total(own[0].kernels)
 
     @cached_property
+    def mean(self) -> Kernel | None:
+        """None if it has no formula, or is a constant."""
+        with suppress(UnsolvedError, DivergenceError):
+            if self.quantity.u is not None:
+                found = integrate(term * variable(self.t) for term in self._density).kernel.flat
+                return found if found.closed and not found.symbols else None
+        return None
+
+    @cached_property
     def hill(self) -> Hill:
         """Its mean and standard deviation, or where it has none, a place in its range."""
         t = variable(self.t)
@@ -302,7 +321,7 @@ def spans(arms: Iterable[Arm], *cuts: Scalar) -> list[Interval]:
 Factors: TypeAlias = tuple[tuple[Arm, Side], ...]
 
 
-@record
+@compared
 class CdfProduct:
     """Π of some arms' functions, times 1 − Π of the tails that are `not_all`, if there are any."""
 
@@ -345,6 +364,7 @@ class CdfProduct:
         found = (Term(self.on(span) * weight, Region({t: span})) for span in inside)
         return tuple(term for term in found if term.kernel.coefficient)
 
+    @lru_cache(maxsize=4)  # noqa: B019  (the actions of a decision share one, with its digits)
     def integral(self, over: Interval) -> Kernel:
         """As a fraction if it is one of moderate length, and else by quadrature."""
         terms = self.terms(over)

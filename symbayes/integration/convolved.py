@@ -12,10 +12,33 @@ from symbayes.errors import UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.balls import Point
 from symbayes.integration.separation import Separation, separated, standardised
+from symbayes.numerics.convolution.pairs import PairSum
 from symbayes.runtime.records import record
 
 _FORGONE_BITS = 16  # of the working precision, that the result need not have
 _LEAST_BITS = 48  # that the series must be able to give
+
+
+def _whole(term: Term) -> Term:
+    return Term(term.kernel, Region(term.region.axes, (), term.region.simplices))
+
+
+def _bounds(term: Term) -> tuple[Separation, ...]:
+    """Its conditions, if they all bound one sum."""
+    conditions = term.region.conditions
+    if not conditions or any(c.relation == "==" for c in conditions):
+        return ()
+    if (variables := standardised(_whole(term))) is None:
+        return ()
+    bounds = tuple(filter(None, (separated(c.scalar, variables) for c in conditions)))
+    if len(bounds) < len(conditions):
+        return ()
+    sums = {(b.total, c.symbols) for b, c in zip(bounds, conditions, strict=True)}
+    return bounds if len(sums) == 1 else ()
+
+
+def bounds_a_pair(term: Term) -> bool:
+    return any(isinstance(bound.total, PairSum) for bound in _bounds(term))
 
 
 @record
@@ -29,20 +52,10 @@ class ConvolvedIntegral(Factor):
     @classmethod
     def of(cls, term: Term, value: Callable[[Term], Kernel]) -> Self | None:
         """If its conditions bound one sum. `value` integrates independent variables."""
-        region = term.region
-        whole = Term(term.kernel, Region(region.axes, (), region.simplices))
-        if not region.conditions or any(c.relation == "==" for c in region.conditions):
+        bounds = _bounds(term)
+        if not bounds or bounds[0].total.series(_LEAST_BITS) is None:
             return None
-        if (variables := standardised(whole)) is None:
-            return None
-        bounds = [*filter(None, (separated(c.scalar, variables) for c in region.conditions))]
-        if len(bounds) < len(region.conditions):
-            return None
-        if len({(b.total, c.symbols) for b, c in zip(bounds, region.conditions, strict=True)}) > 1:
-            return None
-        if bounds[0].total.series(_LEAST_BITS) is None:
-            return None
-        return cls((term,), value(whole), tuple(bounds))
+        return cls((term,), value(_whole(term)), bounds)
 
     @property
     def closed(self) -> bool:

@@ -16,9 +16,20 @@ from symbayes.algebra.cells import cells, independent_groups
 from symbayes.algebra.curved_cuts import curved_slices, inside
 from symbayes.algebra.cuts import slices
 from symbayes.algebra.expressions import BRANCHING
-from symbayes.algebra.factors import SolvedIntegral
+from symbayes.algebra.factors import Indicator, SolvedIntegral
 from symbayes.algebra.inequalities import TRUE, Facts, Sign
-from symbayes.algebra.kernel import ONE, GammaFunction, Kernel, base_symbols, power, product, total
+from symbayes.algebra.kernel import (
+    ONE,
+    Base,
+    GammaFunction,
+    Kernel,
+    Total,
+    as_kernel,
+    base_symbols,
+    power,
+    product,
+    total,
+)
 from symbayes.algebra.lookups import Lookup
 from symbayes.algebra.regions import Condition, Integers, Region
 from symbayes.algebra.signs import essential, may_vanish, sign_on
@@ -318,7 +329,11 @@ class _Backtracking:
         return self.solved.get(term) or self.solved.add(term, self._stage(term, most))
 
     def _stage(self, term: Term, most: Dimensions) -> Stage:
-        engine, failure = self.engine, None
+        engine, failure, dimensions = self.engine, None, len(term.region.axes)
+        rules = tuple(r for r in engine.numerical if most >= r.dimensions(dimensions))
+        first = tuple(r for r in rules if dimensions > 2 and r.goes_first(term))
+        for move in _joint_moves(engine, first, term, NO_SYMBOLS):
+            return self._finish(move, most)
         for move in _exact_moves(engine, term, NO_SYMBOLS):
             try:
                 stage = self._finish(move, most)
@@ -337,8 +352,6 @@ class _Backtracking:
                 return self._finish(move, Dimensions.NONE)
             except (UnsolvedError, DivergenceError):
                 continue
-        dimensions = len(term.region.axes)
-        rules = tuple(r for r in engine.numerical if most >= r.dimensions(dimensions))
         for move in _joint_moves(engine, rules, term, NO_SYMBOLS):
             return self._finish(move, most)
         raise failure or _unsolved(term)
@@ -347,7 +360,7 @@ class _Backtracking:
         if move.remainder is None:
             return Stage(move, None)
         try:
-            return Stage(move, self.integrate(move.remainder, most))
+            return Stage(move, self.integrate(_by_cases(move.remainder), most))
         except (UnsolvedError, DivergenceError) as error:
             variables = move.term.region.variables
             if all(term.region.variables <= variables for term in move.remainder):
@@ -356,6 +369,25 @@ class _Backtracking:
             if isinstance(error, UnsolvedError):
                 raise _unsolved(move.term) from None
             raise DivergenceError(f"the integral over {listing(variables)} diverges") from None
+
+
+def _by_cases(terms: Iterable[Term]) -> tuple[Term, ...]:
+    """A sum with indicators in it is multiplied out, so that they become the ends of ranges."""
+    found: list[Term] = []
+    for term in terms:
+        sums = (b for b, e in term.kernel.powers.items() if e == 1 and isinstance(b, Total))
+        if gated := next((b for b in sums if _is_gated(b, term.region.variables)), None):
+            rest = term.kernel / as_kernel(gated)
+            found += _by_cases(Term(rest * part, term.region) for part in gated.parts)
+        else:
+            found.append(term)
+    return tuple(found)
+
+
+def _is_gated(base: Base, variables: frozenset[Symbol]) -> bool:
+    if isinstance(base, Total) and base.symbols:
+        return any(_is_gated(b, variables) for part in base.parts for b in part.powers)
+    return isinstance(base, Indicator) and not base.symbols.isdisjoint(variables)
 
 
 def _ends_inside(region: Region) -> Iterator[Condition]:

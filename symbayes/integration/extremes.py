@@ -67,6 +67,7 @@ FAILURES = (UnsolvedError, DivergenceError, LimitError)
 """After any of these the question is left to the general rules."""
 
 _FEW_ARMS, _LOW_DEGREE = 4, 30  # for which the general rules are quick to find any closed form
+_RANKING_BITS = 96
 LINE = Interval()
 
 
@@ -489,11 +490,22 @@ class ExtremeMean:
         """Whether the integral over all the arms can still be estimated in floating point."""
         return len(self.extreme.arms) <= _FEW_ARMS
 
+    def _by_areas(self) -> Kernel:
+        """Any arm's shortfall is that of the arm with the best mean, plus the gap between their
+        means. So all share one integral, and as neither term is negative, nothing cancels."""
+        way, own = self.extreme.direction, self.chosen
+        if own and own.mean is not None:
+            means = {arm: arm.mean * way for arm in self.extreme.arms if arm.mean is not None}
+            with balls.working(_RANKING_BITS):
+                best = max(means, key=lambda arm: means[arm].ball().mid())
+            if best is not own:
+                return ExtremeMean(self.extreme, best)._by_areas() + (means[best] - means[own])
+        areas = total(curve.integral(over) * sign for sign, curve, over in self.areas)
+        return areas + self.origin**self.power
+
     @cached_property
     def value(self) -> Kernel:
-        areas = total(curve.integral(over) * sign for sign, curve, over in self.areas)
-        areas += self.origin**self.power
-        posed = self.posed()
+        areas, posed = self._by_areas(), self.posed()
         found = closed_form(posed, self.extreme.arms) or areas
         if self.is_small:
             return as_kernel(SolvedIntegral(posed, found))

@@ -293,6 +293,11 @@ class MultivariateRule(Solution):
         return cls.match(problem.term, problem.keep)
 
     @staticmethod
+    def goes_first(term: Term) -> bool:
+        """For a numerical rule: whether the search for a closed form would be long and vain."""
+        return False
+
+    @staticmethod
     def dimensions(variables: int) -> int:
         """Of a numerical rule: the dimensions of the quadrature that it costs as much as."""
         return variables

@@ -1,9 +1,11 @@
 """An inequality in independent variables, as a bound on one sum: of multiples of the variables, or
-of their logarithms. Differences, ratios, products and odds ratios are all of this kind."""
+of their logarithms. Differences, ratios, products and odds ratios are all of this kind. Failing
+that, it may bound a product plus one such product or sum, as a difference of two revenues does."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from itertools import chain
 from typing import NamedTuple
 
 from flint import arb, fmpq
@@ -13,10 +15,11 @@ from symbayes.algebra.regions import HALF_LINE, UNIT_INTERVAL, Interval
 from symbayes.algebra.terms import Term
 from symbayes.exact import balls
 from symbayes.exact.factoring import cancel, completed_square, factor, real_power
-from symbayes.exact.polynomials import collect_by, linear, substitute
+from symbayes.exact.polynomials import collect_by, linear, split, substitute
 from symbayes.exact.scalars import HALF, Poly, Scalar, Symbol, from_terms, symbols_of, variable
 from symbayes.integration.rule import Integrand
 from symbayes.numerics.convolution import summands
+from symbayes.numerics.convolution.pairs import PairSeries, PairSum
 from symbayes.numerics.convolution.series import FourierSeries, IndependentSum
 from symbayes.numerics.convolution.summands import Summand
 
@@ -38,7 +41,7 @@ Variables = Mapping[Symbol, Standardised]
 class Separation(NamedTuple):
     """A gap has the sign of weight·(S − level); or, if `logarithmic`, of weight·(exp S − level)."""
 
-    total: IndependentSum
+    total: IndependentSum | PairSum
     weight: Scalar
     level: Scalar
     logarithmic: bool
@@ -48,7 +51,7 @@ class Separation(NamedTuple):
         level: arb = balls.ball(self.level, at)
         return level.log() if self.logarithmic else level
 
-    def below(self, series: FourierSeries, at: Mapping[Symbol, arb]) -> arb:
+    def below(self, series: FourierSeries | PairSeries, at: Mapping[Symbol, arb]) -> arb:
         """The probability that S is below that."""
         if self.logarithmic and balls.ball(self.level, at) <= 0:
             return arb()
@@ -113,7 +116,8 @@ def separated(gap: Scalar, variables: Variables) -> Separation | None:
     products = (_as_product(*pair, held) for pair in _splits(gap, held))
     if (found := _as_sum(gap, held)) is not None:
         return found
-    return next(filter(None, products), None)
+    pairs = (_as_pair(multiple, held) for multiple in _multiples(gap, held) if len(held) > 2)
+    return next(filter(None, chain(products, pairs)), None)
 
 
 def _as_sum(gap: Scalar, held: Variables) -> Separation | None:
@@ -144,6 +148,18 @@ def _splits(gap: Scalar, held: Variables) -> Iterator[tuple[Scalar, Scalar]]:
 
 def _as_product(first: Scalar, second: Scalar, held: Variables) -> Separation | None:
     """Where each is a multiple of a product of positive factors in one variable each."""
+    if (found := _ratio(first, second, held)) is None:
+        return None
+    parts, weight, level = found
+    if parts[0][0] < 0:  # so that bounds on one product have one sum
+        parts, weight, level = [(-c, y) for c, y in parts], -weight * level, 1 / level
+    return Separation(IndependentSum(tuple(parts), len(held) > 2), weight, cancel(level), True)
+
+
+def _ratio(
+    first: Scalar, second: Scalar, held: Variables
+) -> tuple[list[tuple[fmpq, Summand]], Scalar, Scalar] | None:
+    """The parts of S, a weight with the sign of `first`, and L: first/second is −exp(S)/L."""
     if not first or not second:
         return None
     constants: list[Scalar] = []
@@ -168,9 +184,48 @@ def _as_product(first: Scalar, second: Scalar, held: Variables) -> Separation | 
             return None
         parts += own
         level /= one.scale ** int(p)
-    if parts[0][0] < 0:  # so that bounds on one product have one sum
-        parts, weight, level = [(-c, y) for c, y in parts], -weight * level, 1 / level
-    return Separation(IndependentSum(tuple(parts), len(held) > 2), weight, cancel(level), True)
+    return parts, weight, level
+
+
+def _multiples(gap: Scalar, held: Variables) -> Iterator[Scalar]:
+    """It, and its quotient by each of its positive monomials, which may be a common denominator."""
+    yield gap
+    for monomial in collect_by(gap, lambda g: not g.free_symbols.isdisjoint(held)):
+        if monomial and all(g in held and _is_positive(held[g]) for g, _ in monomial):
+            yield gap * from_terms({frozenset((g, -k) for g, k in monomial): _1})
+
+
+def _as_pair(gap: Scalar, held: Variables) -> Separation | None:
+    """Where it is a constant, plus a product, plus a product or a sum of the other variables."""
+    varying, constant = split(gap, frozenset(held))
+    held = {u: one for u, one in held.items() if u in symbols_of(varying)}
+    for u in held:
+        own = {u}
+        while more := (symbols_of(split(varying, frozenset(own))[0]) & held.keys()) - own:
+            own |= more
+        part, rest = split(varying, frozenset(own))
+        first = _product(part, {v: one for v, one in held.items() if v in own})
+        if first is None or not first[0].unimodal or not rest:
+            continue
+        others = {v: one for v, one in held.items() if v not in own}
+        (total, scale), shift = first, constant
+        if second := _product(rest, others):
+            other, weight = second
+        elif (line := _as_sum(rest, others)) and isinstance(line.total, IndependentSum):
+            other, weight = line.total, line.weight
+            shift -= weight * line.level
+        else:
+            continue
+        if not symbols_of(weight := cancel(weight / scale)):
+            pair = PairSum(total, weight, other, second is not None)
+            return Separation(pair, scale, cancel(-shift / scale), False)
+    return None
+
+
+def _product(value: Scalar, held: Variables) -> tuple[IndependentSum, Scalar] | None:
+    """S and c, where the value is c·exp(S)."""
+    found = _ratio(value, -_1, held)
+    return found and (IndependentSum(tuple(found[0]), False), cancel(1 / found[2]))
 
 
 def _is_share(one: Standardised) -> bool:

@@ -179,7 +179,17 @@ class Univariate:
             if axis.upper is not None:
                 inside.append(Condition(axis.upper - value, ">" if axis.upper in starts else ">="))
             terms.append(Term(term.kernel, term.region.where(inside)).subs({self.x: value}))
-        return integrate(term for term in terms if term is not None)
+        heights = [term for term in terms if term is not None]
+        try:
+            return integrate(heights)
+        except UnsolvedError:
+            held = {u for term in self.posed for u in sources(self.x, term)}
+            if symbols_of(value) or not held or all(len(t.region.axes) <= 2 for t in heights):
+                raise
+        raise UnsolvedError(
+            f"The density of this function of {listing(held)} is an integral in too many "
+            "dimensions to certify. Use .plot(), or estimate it from .sample()."
+        )
 
     @property
     def continuous(self) -> bool:

@@ -12,6 +12,7 @@ from scipy import integrate, optimize, stats
 from sympy import Max, symbols
 
 import symbayes as sb
+from symbayes.integration.arms import CdfProduct
 from symbayes.numerics.convolution import series
 
 a, b = symbols("a b")
@@ -57,6 +58,7 @@ def uplift_rows():
 
 def best_arm(question, count, n):
     """The chance that the last arm is best, or its expected loss."""
+    CdfProduct.integral.cache_clear()
     rates = symbols(f"r:{count}")
     data = prod(
         sb.Binomial(n, r).likelihood(k) for r, k in zip(rates, _wins(count, n), strict=True)

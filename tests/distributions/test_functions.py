@@ -217,9 +217,11 @@ def test_the_working_of_finite_variables_lists_the_cases():
 
 def test_too_many_dimensions_are_refused_with_what_still_works():
     parts = {a: Beta(55, 1147), b: Beta(79, 1103), x: Gamma(55, rate=2701), y: Gamma(79, rate=3401)}
-    gain = Joint(parts).marginal(b / y - a / x)
     with pytest.raises(UnsolvedError, match=r"Use \.mean\(\), \.std\(\) or \.sample\(\)"):
-        gain.median()
+        Joint(parts).marginal(b / y - a / x + a * b).median()
+    gain = Joint(parts).marginal(b / y - a / x)
+    with pytest.raises(UnsolvedError, match=r"estimate it from \.sample\(\)"):
+        gain.pdf(1)
     assert gain.mean() == Rational(79 * 3401, 1182 * 78) - Rational(55 * 2701, 1202 * 54)
     assert gain.sample(10_000, seed=1).std() == pytest.approx(float(gain.std()), rel=0.05)
 

@@ -171,3 +171,23 @@ def test_the_working_is_a_product_of_cdfs():
     text = str(pickle.loads(pickle.dumps(result)).derivation)
     assert "P(max(a, b) ≤ t) = F_a(t) F_b(t)" in text
     assert "∫[0 to 1] f_c(t) F_a(t) F_b(t) dt" in text
+
+
+@pytest.mark.parametrize("side", [1, -1])
+@pytest.mark.parametrize("counts", [(2000, 2050, 2030, 2050, 1990), (2000, 2600, 2030, 1400, 2010)])
+def test_the_losses_of_a_decision_keep_their_digits(counts, side):
+    rates = sympy.symbols("p1:6")
+    joint = sb.Joint({p: sb.Beta(k, 20000 - k) for p, k in zip(rates, counts, strict=True)})
+    best = Max(*rates) if side > 0 else Min(*rates)
+    decision = joint.decide({i: side * (best - p) for i, p in enumerate(rates)})
+    arms = [stats.beta(k, 20000 - k) for k in counts]
+    t = np.linspace(0.04, 0.17, 2001)
+    near = [arm.cdf(t) if side > 0 else arm.sf(t) for arm in arms]
+    far = [arm.sf(t) if side > 0 else arm.cdf(t) for arm in arms]
+    for i in range(5):
+        with np.errstate(divide="ignore"):
+            beaten = -np.expm1(sum(np.log1p(-far[j]) for j in range(5) if j != i))
+        expected = (near[i] * beaten).sum() * (t[1] - t[0])
+        assert float(decision.expected_loss(i)) == pytest.approx(expected, rel=1e-8, abs=0)
+    top = max(side * k for k in counts)
+    assert decision.optimal == tuple(i for i, k in enumerate(counts) if side * k == top)

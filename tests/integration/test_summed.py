@@ -1,6 +1,7 @@
 """Differences, ratios and products of independent variables, against SciPy and known families."""
 
 import pickle
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -100,3 +101,90 @@ def test_the_peak_of_a_logit_normal():
 def test_the_peak_of_a_difference_of_counts():
     difference = sb.Joint({a: sb.Poisson(3), b: sb.Poisson(2)}).marginal(a - b)
     assert difference.mode().value == np.argmax(stats.skellam.pmf(range(9), 3, 2))
+
+
+@pytest.mark.parametrize(("m", "n"), [(3, 3), (5, 5), (7, 7), (2, 5), (6.5, 7.5), (10.5, 12)])
+def test_few_degrees_of_freedom(m, n):
+    joint = sb.Joint({a: sb.StudentT(m, 1, 1), b: sb.StudentT(n, 3, 2)})
+
+    def below(t):
+        def f(x):
+            return stats.t.pdf(x, m, 1) * stats.t.cdf(x + t, n, 3, 2)
+
+        return integrate.quad(f, -np.inf, np.inf, epsabs=1e-11)[0]
+
+    t = float(joint.marginal(b - a).quantile(0.05).evalf(6))
+    assert below(t) == pytest.approx(0.05, abs=1e-6)
+    if m % 1:
+        chance = joint.probability(b < a)
+        assert float(chance) == pytest.approx(below(0), abs=1e-9)
+        assert chance.check() and chance.derivation.verify()
+
+
+def scores(dist, n=48):
+    """A Gauss–Hermite rule in the normal scores of a distribution."""
+    z, weights = np.polynomial.hermite_e.hermegauss(n)
+    tails = stats.norm.cdf(-abs(z))
+    return np.where(z < 0, dist.ppf(tails), dist.isf(tails)), weights / weights.sum()
+
+
+def mean_over(f, *dists):
+    nodes, weights = zip(*map(scores, dists), strict=True)
+    values = f(*np.meshgrid(*nodes, indexing="ij"))
+    for row in reversed(weights):
+        values = values @ row
+    return values
+
+
+SPENDS = {
+    "inverse gamma": (sb.InverseGamma(55, scale=2701), sb.InverseGamma(79, scale=3401), 1),
+    "gamma": (sb.Gamma(55, rate=1), sb.Gamma(79, rate=2), 1),
+    "rate": (sb.Gamma(55, rate=2701), sb.Gamma(79, rate=3401), -1),
+}
+
+
+@pytest.mark.parametrize("kind", SPENDS)
+def test_the_difference_of_two_revenues(kind):
+    first, second, power = SPENDS[kind]
+    joint = sb.Joint({a: sb.Beta(55, 1147), b: sb.Beta(79, 1103), c: first, d: second})
+    spends = stats.invgamma(55, scale=2701), stats.invgamma(79, scale=3401)
+    if kind == "gamma":
+        spends = stats.gamma(55), stats.gamma(79, scale=1 / 2)
+
+    def below(t):
+        return mean_over(lambda x, y, z: SECOND.cdf((t + x * y) / z), FIRST, *spends)
+
+    gain = b * d**power - a * c**power
+    for end, share in zip(joint.marginal(gain).interval(), (0.025, 0.975), strict=True):
+        assert below(float(end.evalf(10))) == pytest.approx(share, abs=1e-8)
+    between = joint.probability((gain > -0.5) & (gain < 1))
+    assert float(between) == pytest.approx(below(1) - below(-0.5), abs=1e-9)
+    assert "two independent parts" in str(between.derivation)
+    assert float(pickle.loads(pickle.dumps(between))) == float(between)
+
+
+@pytest.mark.parametrize("t", [-3, 0.25, 25])
+@pytest.mark.parametrize("shape", [0.5, 2, 3000])
+def test_products_that_are_gammas(shape, t):
+    """Beta(k, n) × Gamma(k + n) is Gamma(k), so these have a cdf that is one integral."""
+    first = {a: sb.Beta(shape, 40), c: sb.Gamma(shape + 40, rate=shape)}
+    joint = sb.Joint({**first, b: sb.Beta(3, 60), d: sb.Gamma(63, rate=1)})
+    own = stats.gamma(shape, scale=1 / shape)
+    for side in (1, -1) if t > 1 else (-1,):
+
+        def tail(x, side=side):
+            return stats.gamma.sf(t - side * x, 3) * own.pdf(x)
+
+        cuts = sorted({0, abs(t), *own.ppf([1e-12, 0.5]), own.isf(1e-40)})
+        expected = sum(integrate.quad(tail, *ends, epsabs=1e-28)[0] for ends in pairwise(cuts))
+        found = float(joint.probability(b * d + side * a * c > t))
+        assert found == pytest.approx(expected, rel=1e-7, abs=0)
+
+
+def test_a_product_plus_a_sum():
+    laws = {c: sb.Normal(3, sd=0.5), d: sb.Normal(1, sd=0.25), b: sb.Gamma(30, rate=1)}
+    joint = sb.Joint({a: sb.Beta(55, 1147), **laws})
+    t = float(joint.marginal(7 - 3 * a * b + c - 2 * d).quantile(0.1).evalf(10))
+    rest = stats.norm(8, np.sqrt(0.5))
+    found = mean_over(lambda x, y: rest.cdf(t + 3 * x * y), FIRST, stats.gamma(30))
+    assert found == pytest.approx(0.1, abs=1e-8)

@@ -9,7 +9,7 @@ tail probability of S, and that of stopping is bounded by an envelope of |φ|. I
 import math
 from functools import lru_cache
 
-from flint import acb, acb_poly, arb
+from flint import acb, acb_poly, arb, arb_poly
 
 from symbayes.exact import balls
 from symbayes.exact.scalars import Scalar
@@ -18,7 +18,7 @@ from symbayes.runtime.progress import spend
 from symbayes.runtime.records import compared
 
 _BLOCK = 32  # terms that share one phase; Horner's rule on a circle loses half a bit for each
-_GUARD_BITS = 64
+GUARD_BITS = 64
 _BITS_STEP = 16  # so that nearby precisions share a series
 _MARGIN = 8  # the period exceeds the range by one part in so many
 _EFFORT = {False: 400_000, True: 12_000_000}  # operations; more if there is no other quick way
@@ -72,8 +72,13 @@ class FourierSeries:
                 return False
             spend(200 * count)
             values = [v * (w if c > 0 else w.conjugate()) for v, w in zip(values, own, strict=True)]
+        self.count = count
         self._heights = _blocks(values)
         self._areas = _blocks([v / (k + 0.5) for k, v in enumerate(values)])
+        self._moduli = arb_poly([v.abs_upper() for v in values])
+        self.area_error = (2 * self.outside + self._area_error).upper()
+        # With one peak, f is at most outside/margin past either margin, and falls from there.
+        self.height_error = (2 * self.outside / self.margin + self._height_error).upper()
         return True
 
     def _is_enough(self, count: int) -> bool:
@@ -91,18 +96,32 @@ class FourierSeries:
         terms = (p(z) * (turn * (i * _BLOCK + 0.5)).exp() for i, p in enumerate(blocks))
         return sum(terms, acb()) / arb.pi()
 
+    def area(self, t: arb) -> arb:
+        """The series for the cdf, which is within `area_error` of it from `low` to `high`."""
+        return 0.5 - self._sum(self._areas, t).imag
+
+    def height(self, t: arb) -> arb:
+        """Likewise for a density with one peak, and `height_error`."""
+        return self._sum(self._heights, t).real * self.step
+
+    def greatest_height(self, y: arb) -> arb:
+        """A bound for the continuation of `height` to the strip |Im t| ≤ y."""
+        growth = (self.step * y).exp()
+        return self._moduli(growth) * growth.sqrt() * self.step / arb.pi()
+
+    def greatest_area(self, y: arb) -> arb:
+        """Likewise for `area`, whose terms are those of `height` over at least half a step."""
+        return 0.5 + 2 * self.greatest_height(y) / self.step
+
     def below(self, t: arb) -> arb:
-        with balls.working(self.bits + _GUARD_BITS):
-            found = 0.5 - self._sum(self._areas, t.max(self.low).min(self.high)).imag
-            return found + arb(0, (2 * self.outside + self._area_error).upper())
+        with balls.working(self.bits + GUARD_BITS):
+            return self.area(t.max(self.low).min(self.high)) + arb(0, self.area_error)
 
     def density(self, t: arb) -> arb:
-        """With one peak, f is at most outside/margin past either margin, and falls from there."""
         if not (self.total.unimodal and self.low < t < self.high):
             return arb.nan()
-        with balls.working(self.bits + _GUARD_BITS):
-            error = 2 * self.outside / self.margin + self._height_error
-            return self._sum(self._heights, t).real * self.step + arb(0, error.upper())
+        with balls.working(self.bits + GUARD_BITS):
+            return self.height(t) + arb(0, self.height_error)
 
 
 def _blocks(values: list[acb]) -> list[acb_poly]:
@@ -111,6 +130,6 @@ def _blocks(values: list[acb]) -> list[acb_poly]:
 
 @lru_cache(maxsize=32)
 def _series(total: IndependentSum, bits: int) -> FourierSeries | None:
-    with balls.working(bits + _GUARD_BITS):
+    with balls.working(bits + GUARD_BITS):
         found = FourierSeries(total, bits)
         return found if found.fit() else None

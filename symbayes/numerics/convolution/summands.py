@@ -7,6 +7,7 @@ from typing import NamedTuple
 from flint import acb, acb_poly, arb, arb_poly, fmpq
 
 from symbayes.exact import balls
+from symbayes.exact.scalars import HALF
 from symbayes.runtime.records import compared
 
 _STRIDE = 1.1  # by which a search for a tail moves out
@@ -94,17 +95,21 @@ class Student(Summand):
     log_concave, symmetric, is_heavy = False, True, True
 
     def at(self, u: arb) -> acb:
-        order, bits = arb(self.df / 2), balls.precision()
+        bits = balls.precision()
         z = u * arb(self.df).sqrt()
         for guard in (16, 16 + 3 * int(float(z)) + bits):  # Arb's series cancel
             with balls.working(bits + guard):
-                found = z.mid().bessel_k(order) * (z.mid() / 2) ** order * 2 * order.rgamma()
+                # 2 (z/2)ⁿ Kₙ(z)/Γ(n) through Tricomi's U, as Arb finds Kₙ by a slow quadrature
+                found = acb(2 * z.mid()).hypgeom_u(self.df / 2 + HALF, self.df + 1).real
+                found *= z.mid() ** self.df * (-z.mid()).exp()
+                found *= 2 * arb.pi().sqrt() * arb(self.df / 2).rgamma()
             if found.rel_accuracy_bits() > bits - 32:
                 break
         return acb(found + arb(0, z.rad()))  # |dφ/dz| = E|T|/√ν ≤ 1, as ν ≥ 2
 
     def transform(self, us: Sequence[arb], effort: int) -> list[acb] | None:
-        return super().transform(us, effort // 16)
+        is_odd = self.df.q == 1 and self.df.p % 2 == 1  # which makes U a finite sum
+        return super().transform(us, effort // (4 if is_odd else 16))
 
     def end(self, side: int, depth: arb) -> arb:
         """T²/ν is the odds of a Beta(1/2, ν/2)."""

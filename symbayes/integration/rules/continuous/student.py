@@ -160,6 +160,8 @@ class StudentKernel(PearsonRule[StandardStudent]):
     """
 
     letter, kind = "z", "a Student-t integral"
+    writes_out_odd = True
+    """Odd degrees of freedom above 1, whose tail is an arctangent less nearly equal terms."""
 
     quadratic: Poly
     centre: Scalar
@@ -195,6 +197,7 @@ class StudentKernel(PearsonRule[StandardStudent]):
         sides = [integrand.sign(z) for z in ends if z is not None]
         most = _ELEMENTARY_ON_EITHER_SIDE if None in sides else _ELEMENTARY
         elementary = bool(sides and whole_df and whole_df <= most)
+        elementary &= cls.writes_out_odd or whole_df == 1 or not (whole_df or 0) % 2
         standard = StandardStudent(cancel(height / c[2]), -e, elementary, integrand)
         if standard.by_parts(powers)[0].keys() - {0, 1}:
             return None

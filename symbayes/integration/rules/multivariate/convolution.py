@@ -5,7 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Self
 
+from flint import fmpq
+
 from symbayes.algebra.kernel import Kernel, as_kernel
+from symbayes.algebra.terms import Term
 from symbayes.derivation.display import decimal
 from symbayes.derivation.integral_display import show_integral
 from symbayes.derivation.tree import Step, step
@@ -14,6 +17,14 @@ from symbayes.runtime.records import record
 
 if TYPE_CHECKING:
     from symbayes.integration.convolved import ConvolvedIntegral
+
+_HIGH_DEGREE = 40
+
+
+def _bounds_a_pair(term: Term) -> bool:
+    from symbayes.integration.convolved import bounds_a_pair  # slow to import
+
+    return bounds_a_pair(term)
 
 
 @record
@@ -25,6 +36,13 @@ class Convolution(MultivariateRule):
     @staticmethod
     def dimensions(variables: int) -> int:
         return 1
+
+    @staticmethod
+    def goes_first(term: Term) -> bool:
+        """Under a sum of products, each integration multiplies out the powers of the last."""
+        powers = term.kernel.split(term.region.variables)[0].powers.values()
+        long = sum(abs(e) for e in powers if isinstance(e, fmpq)) > _HIGH_DEGREE
+        return long and bool(term.region.conditions) and _bounds_a_pair(term)
 
     @classmethod
     def match_using(cls, problem: JointProblem) -> Self | None:
@@ -42,9 +60,14 @@ class Convolution(MultivariateRule):
 
     def steps(self) -> Iterator[Step]:
         parts = "logarithms" if self.integral.bounds[0].logarithmic else "terms"
-        yield step(
+        reason = (
             f"The event bounds a sum of independent {parts}, whose characteristic function is the "
-            "product of theirs. Inverting it numerically gives certified digits.",
-            show_integral(self.integral.terms),
-            decimal(self.value),
+            "product of theirs. Inverting it numerically gives certified digits."
         )
+        if _bounds_a_pair(self.integral.terms[0]):
+            reason = (
+                "The event bounds a sum of two independent parts, so its probability is the mean "
+                "of one part's cdf over the other. Each part, or its logarithm, has a known "
+                "characteristic function, and inverting those numerically gives certified digits."
+            )
+        yield step(reason, show_integral(self.integral.terms), decimal(self.value))

@@ -34,9 +34,9 @@ from symbayes.exact.scalars import (
 )
 from symbayes.integration.engine import marginalise
 from symbayes.integration.events import singular_event
-from symbayes.integration.implicit import concave_part, is_implicit, is_long, is_tangled
+from symbayes.integration.implicit import concave_part, is_tangled, solved
 from symbayes.integration.inversion import one_logarithm
-from symbayes.integration.pushforward import pushforward, sources
+from symbayes.integration.pushforward import is_implicit
 from symbayes.integration.univariate import Univariate
 from symbayes.numerics.roots import Residuals
 from symbayes.printing.letters import parts
@@ -78,10 +78,8 @@ def pushed(x: Symbol, terms: Sequence[Term]) -> tuple[Term, ...]:
     """Terms in x alone if there is a closed form, and else with few variables beside its own."""
     keep = frozenset({x})
     left = alone = marginalise(terms, keep)[0]
-    if any(len(term.region.axes) > 1 for term in left):
-        moved = [new for term in left for new in pushforward(x, term)]
-        if not any(sources(x, term) or is_long(x, term) for term in moved):
-            alone = marginalise(moved, keep)[0]
+    if any(len(t.region.axes) > 1 for t in left) and (moved := solved(x, left)) is not None:
+        alone = marginalise(moved, keep)[0]
     implicit = all(is_implicit(x, term) for term in left)
     if any(len(t.region.axes) > 1 or (implicit and is_tangled(x, t.kernel)) for t in alone):
         return left

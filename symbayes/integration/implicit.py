@@ -18,7 +18,7 @@ from flint import arb, fmpq
 
 from symbayes.algebra.cells import cells
 from symbayes.algebra.evaluation import enclosure
-from symbayes.algebra.expressions import BRANCHING, cases
+from symbayes.algebra.expressions import cases
 from symbayes.algebra.kernel import Factor, Kernel, Total, Values, power
 from symbayes.algebra.regions import Interval, Points, Region
 from symbayes.algebra.sorting import outermost
@@ -37,7 +37,7 @@ from symbayes.integration.marginals import (
     projection,
     with_x_free,
 )
-from symbayes.integration.pushforward import pushforward, sources
+from symbayes.integration.pushforward import is_implicit, pushforward, sources
 from symbayes.integration.rules.continuous.beta import BetaKernel
 from symbayes.integration.rules.continuous.student import StudentKernel
 from symbayes.integration.rules.multivariate.simplices import without_last
@@ -76,30 +76,6 @@ _GUESS_BITS = 24
 _HIGH_DEGREE, _MOST_SPECIAL = 40, 2
 
 
-def is_implicit(x: Symbol, term: Term) -> bool:
-    """Whether x is a smooth function of several continuous variables, or of one that cannot be
-    solved for; and there are no others."""
-    held, axes = sources(x, term), term.region.axes
-    if not held or term.symbols != axes.keys():
-        return False
-    axis = axes[x]
-    assert isinstance(axis, Points)
-    smooth = all(isinstance(a, Interval) for u, a in axes.items() if u != x)
-    if not smooth or len(axis.values) > 1 or to_sympy(axis.values[0]).has(*BRANCHING):
-        return False
-    return len(held) > 1 or (_is_analytic(axis.values[0]) and _has_no_inverse(x, term))
-
-
-def _is_analytic(value: Scalar) -> bool:
-    """Unlike floor(u), it takes no value with any probability."""
-    calls = (f.func for f in to_sympy(value).atoms(sympy.Function) if f.free_symbols)
-    return all(f in (sympy.exp, sympy.log, sympy.sin, sympy.cos, sympy.atan) for f in calls)
-
-
-def _has_no_inverse(x: Symbol, term: Term) -> bool:
-    return any(sources(x, branch) for branch in pushforward(x, term))
-
-
 def _function(x: Symbol, term: Term) -> tuple[Scalar, Term]:
     """The value of x, and the distribution of the other variables."""
     axis = term.region.axes[x]
@@ -122,10 +98,9 @@ def area(
 
 def parts_of(x: Symbol, term: Term) -> list[Term]:
     """Its cells in x alone: a formula or a mixture of families if there is one, else one part."""
-    moved = [*pushforward(x, term)]
     if not is_implicit(x, term):
-        return [*marginal_cells(x, moved)]
-    if not any(sources(x, t) or is_long(x, t) for t in moved):
+        return [*marginal_cells(x, pushforward(x, term))]
+    if (moved := solved(x, [term])) is not None:
         parts = [*marginal_cells(x, moved)]
         costly = (part.kernel for part in parts if part.kernel.costly)
         tangled = any(is_tangled(x, part.kernel) for part in parts)
@@ -144,7 +119,13 @@ def concave_part(x: Symbol, terms: Sequence[Term]) -> Term | None:
     )
 
 
-def is_long(x: Symbol, term: Term) -> bool:
+def solved(x: Symbol, terms: Sequence[Term]) -> list[Term] | None:
+    """The terms after the change of variable to x, if a closed form is worth seeking in them."""
+    moved = [new for term in terms for new in pushforward(x, term)]
+    return None if any(sources(x, term) or _is_long(x, term) for term in moved) else moved
+
+
+def _is_long(x: Symbol, term: Term) -> bool:
     """Whether a closed form would multiply out high powers of several sums."""
     sums = (
         abs(as_integer(e) or 0)

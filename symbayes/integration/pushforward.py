@@ -4,12 +4,14 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
+import sympy
 from flint import fmpq
 
-from symbayes.algebra.regions import Points
+from symbayes.algebra.expressions import BRANCHING
+from symbayes.algebra.regions import Interval, Points
 from symbayes.algebra.terms import Term, possible
 from symbayes.errors import DivisionError
-from symbayes.exact.scalars import NO_SYMBOLS, Symbol
+from symbayes.exact.scalars import NO_SYMBOLS, Scalar, Symbol, to_sympy
 from symbayes.integration.inversion import from_the_right, inverted
 from symbayes.integration.rules.discrete.finite import finite_points
 
@@ -61,3 +63,27 @@ def _inverted(x: Symbol, term: Term) -> list[Term] | None:
     rest = Term(term.kernel, region).subs({x: value})
     found = rest and inverted(x, value, rest)
     return [from_the_right(branch.term, x) for branch in found[1]] if found else None
+
+
+def is_implicit(x: Symbol, term: Term) -> bool:
+    """Whether x is a smooth function of several continuous variables, or of one that cannot be
+    solved for; and there are no others."""
+    held, axes = sources(x, term), term.region.axes
+    if not held or term.symbols != axes.keys():
+        return False
+    axis = axes[x]
+    assert isinstance(axis, Points)
+    smooth = all(isinstance(a, Interval) for u, a in axes.items() if u != x)
+    if not smooth or len(axis.values) > 1 or to_sympy(axis.values[0]).has(*BRANCHING):
+        return False
+    return len(held) > 1 or (_is_analytic(axis.values[0]) and _has_no_inverse(x, term))
+
+
+def _is_analytic(value: Scalar) -> bool:
+    """Unlike floor(u), it takes no value with any probability."""
+    calls = (f.func for f in to_sympy(value).atoms(sympy.Function) if f.free_symbols)
+    return all(f in (sympy.exp, sympy.log, sympy.sin, sympy.cos, sympy.atan) for f in calls)
+
+
+def _has_no_inverse(x: Symbol, term: Term) -> bool:
+    return any(sources(x, branch) for branch in pushforward(x, term))

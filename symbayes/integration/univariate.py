@@ -15,18 +15,20 @@ from symbayes.errors import InputTypeError, UnsolvedError
 from symbayes.exact.scalars import Scalar, Symbol, as_integer, symbols_of, unused_symbols, variable
 from symbayes.integration.convergence import expectation
 from symbayes.integration.engine import Worked, integrate, listing
-from symbayes.integration.implicit import area, is_implicit, parts_of
 from symbayes.integration.marginals import marginal_cells
 from symbayes.integration.mesh_areas import Intervals, MeshArea, MeshCdf
-from symbayes.integration.pushforward import pushforward, sources
+from symbayes.integration.pushforward import is_implicit, pushforward, sources
 from symbayes.integration.rule import Named
 from symbayes.integration.rules.discrete.finite import finite_points
 from symbayes.numerics.series.finite import finite_range
-from symbayes.runtime.lazy import cached_property
+from symbayes.runtime.lazy import DeferredModule, cached_property
 from symbayes.runtime.records import record
 
 if TYPE_CHECKING:
+    from symbayes.integration import implicit
     from symbayes.numerics.floating.densities import FloatDensity
+else:
+    implicit = DeferredModule("symbayes.integration.implicit")
 
 
 class Piece(NamedTuple):
@@ -83,7 +85,7 @@ class Univariate:
         found = []
         for i, term in enumerate(self._to_cut):
             if is_implicit(self.x, term):
-                found.append(area(self.x, term, lower, upper))
+                found.append(implicit.area(self.x, term, lower, upper))
                 continue
             part = _cut(term, self.x, lower, upper, short)
             if part is term:
@@ -268,7 +270,7 @@ class Univariate:
         """The terms as cells whose only axis is x."""
         if not self._implicit:
             return tuple(marginal_cells(self.x, self.terms))
-        return tuple(part for term in self.posed for part in parts_of(self.x, term))
+        return tuple(part for term in self.posed for part in implicit.parts_of(self.x, term))
 
     @cached_property
     def _implicit(self) -> bool:

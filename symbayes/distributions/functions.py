@@ -104,7 +104,8 @@ class Image(FromTerms):
         if not self.anonymous and not self._is_implicit:
             return super().probability(event, given)
         subject, events = self._events(event, given)
-        if not (self._is_implicit or self._is_unnamed_image):
+        in_numbers = all(each.free_symbols <= {*subject.variables} for each in events)
+        if not (self._is_implicit or self._is_unnamed_image or (in_numbers and self._is_ratio)):
             own = (each.xreplace({subject.variables[0]: self._own[0]}) for each in events)
             return super().probability(*own)
         names = {subject.variables[0]: images.plainest(self._expr, self._joint)}
@@ -130,6 +131,20 @@ class Image(FromTerms):
         return self._source.dimension == 1 and bool(self._monotone and self._source.form)
 
     @property
+    def _is_ratio(self) -> bool:
+        """Whether it is a ratio of two continuous variables, on any scale, and no family."""
+        if self.form or self.parameters or self._source.dimension != 2:
+            return False
+        ratio = self._expr.as_coeff_Add()[1].as_coeff_Mul()[1]
+        smooth = all(not a.discrete for term in self._joint for a in term.region.axes.values())
+        return smooth and all(side.is_Symbol for side in ratio.as_numer_denom())
+
+    @property
+    def _is_family(self) -> bool:
+        """Whether its moments have formulas of their own, which a cut family's do not."""
+        return self.form is not None and self.form.cut is None
+
+    @property
     def _is_implicit(self) -> bool:
         return any(len(term.region.axes) > 1 for term in self._terms)
 
@@ -153,13 +168,13 @@ class Image(FromTerms):
         return replaced(found.bound(self.variables), anonymous=self.anonymous)
 
     def mean(self) -> Result:
-        return super().mean() if self.form else self._source.expectation(self._expr)
+        return super().mean() if self._is_family else self._source.expectation(self._expr)
 
     def variance(self) -> Result:
-        return super().variance() if self.form else self._from_parts("variance")
+        return super().variance() if self._is_family else self._from_parts("variance")
 
     def std(self) -> Result:
-        return super().std() if self.form else self._from_parts("std")
+        return super().std() if self._is_family else self._from_parts("std")
 
     def _from_parts(self, query: str) -> Result:
         if self._source.dimension == 1:

@@ -90,8 +90,18 @@ def _cut(
     if whole and is_tabulated(terms, sympy.Tuple(*whole)):
         kept = tuple(map(_as_one_condition, whole))
         event = sympy.And(*(part for part in sympy.And.make_args(event) if part not in whole))
+    event = sympy.And(*map(_as_band, sympy.And.make_args(event)))
     regions = (Region(conditions=case + kept, given=given) for case in cases(event))
     return times(terms, [Term(ONE, region) for region in regions])
+
+
+def _as_band(event: Boolean) -> Boolean:
+    """|x − y| < c as −c < x − y < c, which needs no case for each sign."""
+    if not isinstance(event, sympy.Lt | sympy.Le) or not isinstance(event.lhs, sympy.Abs):
+        return event
+    (gap,), limit = event.lhs.args, event.rhs
+    plain = len(gap.free_symbols) > 1 and limit.is_Rational
+    return event.func(gap, limit) & event.func(-gap, limit) if plain else event
 
 
 def _has_cases(event: Boolean) -> bool:

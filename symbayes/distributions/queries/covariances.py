@@ -106,14 +106,15 @@ class SecondMoments:
         for p, q in product(left, right):
             key = tuple(sorted({p.quantity, q.quantity}, key=str))
             pairs[key] = pairs.get(key, 0) + p.coefficient * q.coefficient
-        terms = [
-            (from_sympy(c), self.covariance(*key) if key[1:] else self.variance(key[0]))
+        terms = {
+            key: (from_sympy(c), self.covariance(*key) if key[1:] else self.variance(key[0]))
             for key, c in pairs.items()
             if c != 0
-        ]
-        value = total(result.kernel * c for c, result in terms)
-        steps = partial(covariances.of_sums, terms, label, value)
-        return _result(value, label, steps, [result for _, result in terms])
+        }
+        value = total(result.kernel * c for c, result in terms.values())
+        tied = [term for key, term in terms.items() if not (key[1:] and self._independent(*key))]
+        steps = partial(covariances.of_sums, tied, len(tied) < len(terms), label, value)
+        return _result(value, label, steps, [result for _, result in terms.values()])
 
     def _of_sum(self, expr: Expr, label: Label) -> Result | None:
         parts = self._parts(expr)

@@ -61,7 +61,7 @@ def _figure(result: Earlier) -> Node:
 
 def _closing(words: str | Prose, label: Label, sides: Sequence[Node], value: Kernel) -> Step:
     if value.flat.symbols:
-        return closing(words, label, sides[0], value=value)
+        return closing(words, label, *sides[:1], value=value)
     chain = Equation((label, *sides, *ending(value)), value=value)
     return Step((words,) if isinstance(words, str) else words, (chain,), detail="brief")
 
@@ -153,12 +153,15 @@ def of_sum(
     return [*_worked(result for _, result in parts), last]
 
 
-def of_sums(terms: Sequence[tuple[Scalar, Earlier]], label: Label, value: Kernel) -> list[Step]:
+def of_sums(
+    terms: Sequence[tuple[Scalar, Earlier]], dropped: bool, label: Label, value: Kernel
+) -> list[Step]:
+    """Pairs of independent variables have been `dropped` from the terms."""
     words = (
         "A covariance is linear in each of its two places, and that of a variable with itself is "
-        "its variance."
+        "its variance." + " That of two independent variables is 0." * dropped
     )
-    sides = [sum_of([_times(c, f(r)) for c, r in terms]) for f in (_named, _figure)]
+    sides = [sum_of([_times(c, f(r)) for c, r in terms]) for f in (_named, _figure) if terms]
     return [*_worked(result for _, result in terms), _closing(words, label, sides, value)]
 
 

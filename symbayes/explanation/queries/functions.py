@@ -82,6 +82,7 @@ _MOST_COLUMNS = 8
 _MOST_CORRELATED = 4  # variables, each pair of which takes a term
 _MOST_SPREAD = 4  # terms of a density that is multiplied out
 _LONGEST_ARGUMENT = 12  # digits
+_LONGEST_CONSTANT = 60  # digits
 _LONGEST_FORMULA = 80  # symbols in a density that is still worth writing out
 
 
@@ -210,6 +211,8 @@ class Transformation(Outcome):
         old, slope = self.source.lettered.term.kernel, change.jacobian(change.images[0])
         put = put_in(show_arranged(old), {change.u: arranged(image)})
         sides = [product_of([put, _shortest(slope)]), show_arranged(self.closed.kernel)]
+        if abs(length(sides[0]) - length(sides[1])) < 0.15:  # it only puts the factors in order
+            del sides[0]
         body = Quantity(change.body(True), old.subs({change.u: image}) * slope)
         chain = Equation(
             (label, body, *dict.fromkeys(sides)),
@@ -412,7 +415,8 @@ def _pieces(
                 else formula
             )
         if usual := form and form.usual([x]):
-            formula = min(show(usual[0].kernel), naming.show_density(usual[0]), key=length)
+            forms = show(usual[0].kernel), naming.show_density(usual[0]), formula
+            formula = min(filter(None, forms), key=length)
         if formula is not None and length(formula) <= _LONGEST_FORMULA:
             sides = [*sides * any(term.region.axes for term in terms), formula]
         unsolved |= sides[-1] is not formula
@@ -420,9 +424,11 @@ def _pieces(
         place = naming.where(Term(ONE, region))
         words = ("For ", *place[1:], ",") if place else ("With the formulas,",)
         chain = Equation((label, *sides), posed=sides[0], assuming=throughout(region))
-        if usual and len(terms) == 1 and terms[0].region.axes and has_long_constant(usual[0]):
+        lone = whole and len(ranges) == len(own) == 1 and own[0].digits > _LONGEST_CONSTANT
+        result = usual[0] if usual else Term(own[0].flat, region) if lone else None
+        if result and len(terms) == 1 and terms[0].region.axes and has_long_constant(result):
             body = Term(shape(terms[0].kernel, terms[0].region.variables | {x}), terms[0].region)
-            kernel = show_arranged(shape(usual[0].kernel, frozenset({x})))
+            kernel = show_arranged(shape(result.kernel, frozenset({x})))
             shapes = (label, show_integral([body]), kernel)
             chain = replace(chain, sides=shapes, up_to_constant_in=(x,))
         yield Step(words, (chain,), detail="brief", particular=True)

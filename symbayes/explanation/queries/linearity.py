@@ -12,6 +12,7 @@ from symbayes.algebra.cells import cells, independent_groups
 from symbayes.algebra.expressions import terms_of_expression
 from symbayes.algebra.kernel import Kernel, as_kernel
 from symbayes.algebra.regions import Region
+from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term, times
 from symbayes.derivation.arithmetic import put_in
 from symbayes.derivation.claims import closing
@@ -68,7 +69,7 @@ def _steps(
     found = [cell for term in terms for cell in cells(term)]
     if len(found) != 1 or value.flat.symbols:
         return None
-    groups = [group.region.variables for group in independent_groups(found[0])[1]]
+    groups = [group.region for group in independent_groups(found[0])[1]]
     moments: dict[Expr, Symbol] = {}
     whole = _in_moments(expr, frozenset(variables), groups, moments)
     if whole is None and expr.count_ops() <= _MOST_MOMENTS:
@@ -163,19 +164,23 @@ def _by_stages(
 def _in_moments(
     expr: Expr,
     variables: frozenset[Symbol],
-    groups: Sequence[frozenset[Symbol]],
+    groups: Sequence[Region],
     moments: dict[Expr, Symbol],
 ) -> Expr | None:
     """The expectation, with a symbol for that of each function of one variable."""
     total = sympy.S.Zero
     for term in sympy.Add.make_args(expr):
         held = sorted(term.free_symbols & variables, key=str)
-        if any(len(group.intersection(held)) > 1 for group in groups):
+        if any(len(group.variables.intersection(held)) > 1 for group in groups):
             return None
         for x in held:
             term, own = term.as_independent(x, as_Add=False)
             if own.free_symbols != {x}:
                 return None
+            if own.is_Add and any(
+                x in g.axes and sign_on(from_sympy(own), g) == -1 for g in groups
+            ):
+                term, own = -term, -own  # SymPy holds −(1 − x) as x − 1
             term *= moments.setdefault(own, sympy.Dummy(f"m{len(moments)}"))
         total += term
     return total

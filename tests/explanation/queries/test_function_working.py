@@ -113,3 +113,32 @@ def test_a_condition_on_dice_lists_its_cases():
 def test_formulas_are_in_their_plain_forms():
     assert "π√φ" not in str(sb.Uniform(1, 3).marginal(pi * x**2))
     assert "exp(2φ)" not in working(UNIT.marginal(log(x / (1 - x))))
+
+
+def test_a_ratio_of_gammas_is_a_share_of_a_beta():
+    rates = sb.Joint({a: sb.Gamma(9, rate=2215), b: sb.Gamma(163, rate=2223)})
+    efficacy = rates.marginal(1 - a / b)
+    chance = efficacy.probability(x > Rational(9, 10))
+    assert float(chance) == pytest.approx(scipy.stats.betaprime.cdf(221.5 / 2223, 9, 163))
+    assert "Beta(9, 163)" in working(chance) and "∫" not in working(chance)
+    assert "× 10" not in working(efficacy)
+
+
+def test_a_moment_of_a_cut_family_is_an_average_over_the_variable():
+    time = sb.Uniform(40, 60).marginal(120 / x).mean()
+    assert float(time) == pytest.approx(6 * math.log(1.5)) and "Pareto" not in working(time)
+
+
+def test_independent_pairs_drop_out_of_a_covariance():
+    counts = sb.Joint({a: sb.Poisson(1), b: sb.Poisson(2), n: sb.Poisson(3)})
+    assert "Cov(a + b, b + n) = Var(b) = 2" in working(counts.covariance(a + b, b + n))
+    assert "Cov(a + b, n) = 0" in working(counts.covariance(a + b, n))
+
+
+def test_a_factor_keeps_its_positive_sign():
+    assert "− 1]" not in working(BETAS.expectation(1 - (1 - a) * (1 - b)))
+
+
+def test_a_band_is_not_cut_along_its_middle():
+    meeting = sb.Joint({x: UNIT, y: UNIT}).probability(abs(x - y) < Rational(1, 4))
+    assert meeting == 1 - Rational(3, 4) ** 2 and "3 parts" in working(meeting)

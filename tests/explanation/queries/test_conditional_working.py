@@ -65,7 +65,7 @@ def test_a_double_integral_of_a_polynomial_is_one_step():
     assert result == Rational(-1, 144) and len(result.derivation.steps) <= 6
     assert "dy dx = ∫[0 to 1] (x + 1/2) dx = 1" in working(result)
     meeting = sb.Joint(dict.fromkeys((x, y), sb.Uniform(0, 60))).probability(Abs(x - y) < 15)
-    assert meeting == Rational(7, 16) and "4 parts" in working(meeting)
+    assert meeting == Rational(7, 16) and "3 parts" in working(meeting)
 
 
 def test_shrinkage_ends_the_posterior_and_precedes_no_query():

@@ -7,12 +7,14 @@ import math
 import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
+from itertools import combinations
 
 import sympy
 from flint import fmpq
 
 from symbayes.algebra.rows import Entry, Statistic
 from symbayes.derivation.formulas import (
+    less,
     place_in_product,
     quotient,
     raised,
@@ -31,6 +33,7 @@ from symbayes.exact.scalars import (
     from_sympy,
     is_radical,
     symbols_of,
+    terms_of,
     variable,
 )
 
@@ -92,6 +95,12 @@ def _under_one_root(s: Poly) -> Node:
 def _factored(scale: fmpq, powers: Mapping[Poly, int]) -> Node:
     above: list[Node] = []
     below: list[Node] = []
+    if pair := next(filter(_are_conjugate, combinations(powers.items(), 2)), None):
+        (f, _), (g, _) = pair
+        squares = [arranged(((f + side * g) / 2) ** 2) for side in (1, -1)]
+        above.append(less(*squares if scale > 0 else squares[::-1]))
+        scale = abs(scale)
+        powers = {h: k for h, k in powers.items() if h not in (f, g)}
     for f, k in sorted(powers.items(), key=lambda item: _place(item[0], item[1], powers)):
         own, turned = _factor(f), _factor(-f) if len(f.terms) > 1 else None
         # Of f and −f, take the one with fewer minus signs, the whole formula's among them.
@@ -106,6 +115,14 @@ def _factored(scale: fmpq, powers: Mapping[Poly, int]) -> Node:
             own, scale = turned, scale * (-1) ** abs(k)
         (above if k > 0 else below).append(raised(own, abs(k)))
     return quotient(scale, above, below)
+
+
+def _are_conjugate(pair: tuple[tuple[Poly, int], ...]) -> bool:
+    """Whether two factors are y − θ + c and y − θ − c, which are better left as (y − θ)² − c²."""
+    (f, j), (g, k) = pair
+    if not (j == k == 1 and len(f.terms) == len(g.terms) == 3):
+        return False
+    return {len(terms_of(f + g)), len(terms_of(f - g))} == {1, 2}
 
 
 def _lead(node: Node) -> int:
@@ -152,7 +169,7 @@ def _splittings(s: Poly) -> Iterator[tuple[Scalar, Scalar]]:
         if powers is None or len(powers) < 2:
             continue
         if len(powers) == 2 and 0 in powers:
-            yield powers[0], cancel(s_ - powers[0])
+            yield cancel(powers[0]), cancel(s_ - powers[0])
         elif (square := completed_square(s_, x)) and square[2] and square[1]:
             rest = square[2]
             if x not in symbols_of(rest) and _rough_length(rest) < _rough_length(s):

@@ -71,7 +71,7 @@ from symbayes.runtime.records import compared, replaced
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from symbayes.explanation.structure import Rows
+    from symbayes.explanation.structure import Rows, Sampled
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -341,11 +341,19 @@ class Likelihood(Passage):
         needs = premises(r for r in self.requirements if self.parameters.isdisjoint(r.symbols))
         return joint_modes.maximum_likelihood(variables, terms, needs, self._rows, self.symbols)
 
-    def _rows(self) -> tuple[Rows, ...]:
-        """Its observations, if named families give them all."""
-        from symbayes.distributions.row_blocks import is_rows, rows_of
+    def _rows(self) -> tuple[Rows, ...] | Sampled:
+        """Its observations, if named families give them all, or one other distribution does."""
+        from symbayes.distributions.row_blocks import is_rows, of_one_law, rows_of
 
-        return rows_of(self.sources, self.symbols) if all(map(is_rows, self.sources)) else ()
+        if all(map(is_rows, self.sources)):
+            return rows_of(self.sources, self.symbols)
+        return of_one_law(self.sources) or ()
+
+    def _mle_steps(self, found: Result) -> Iterator[Step]:
+        from symbayes.explanation.lessons.likelihood_lesson import Maximised
+
+        stated = Maximised((self.parameter,), (*self.terms_on_domain(),), self._rows, self.symbols)
+        return stated.single(found.kernel, found.explanation)
 
     @cached_property
     def _mle(self) -> Result:
@@ -357,7 +365,7 @@ class Likelihood(Passage):
             c for c in found.assumed if isinstance(c, Throughout) or self.parameter not in c.symbols
         )
         needs = premises(r for r in self.requirements if self.parameter not in r.symbols)
-        return replaced(found, assumed=(*own, *needs))
+        return replaced(found, assumed=(*own, *needs), explanation=partial(self._mle_steps, found))
 
     def plot(self, ax: Axes | None = None, *, null: Any = None, at: Any = None) -> Axes:
         """The likelihood against its one parameter, with the maximum and a `null` value marked;

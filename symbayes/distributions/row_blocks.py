@@ -6,14 +6,17 @@ from itertools import chain
 
 from flint import fmpq
 
+from symbayes.algebra.kernel import Kernel, Total, power, total
+from symbayes.algebra.regions import Points
 from symbayes.algebra.rows import Entry, Frame
 from symbayes.algebra.templates import Template
+from symbayes.algebra.terms import Term
 from symbayes.data.samples import Tally
 from symbayes.distributions.columns import column_letter, fresh_entries
 from symbayes.distributions.sources import Source
 from symbayes.exact.columns import Column
 from symbayes.exact.scalars import Poly, Scalar, Symbol, as_integer, variable
-from symbayes.explanation.structure import Rows
+from symbayes.explanation.structure import Rows, Sampled
 from symbayes.integration.rule import Named
 
 DATUM = Entry("y")
@@ -24,6 +27,31 @@ def is_rows(source: Source) -> bool:
     summarised = isinstance(source.summary, tuple) and len(source.summary) == 3
     observed = summarised or source.sample is not None or source.size is not None
     return source.named is not None and observed
+
+
+def of_one_law(sources: Sequence[Source]) -> Sampled | None:
+    """The sample of a distribution that is no family, if one formula holds on all its range."""
+    source, *others = sources
+    if others or source.law is None or not source.sample or source.sample.symbols:
+        return None
+    dist = source.law.univariate
+    regions = [term.region for term in dist.parts]
+    axis = regions[0].axes[dist.x]
+    same = all(r.axes == {dist.x: axis} and r.conditions == regions[0].conditions for r in regions)
+    if isinstance(axis, Points) or not same:
+        return None
+    term = Term(
+        total(_with_plain_sums(part.kernel.flat) for part in dist.parts), regions[0]
+    ).renamed({dist.x: DATUM})
+    named = source.law.description()
+    plain = isinstance(named[0], str) and named[0].startswith("the ")
+    return Sampled(("the distribution below",) if plain else named, term, frame_of(source.sample))
+
+
+def _with_plain_sums(kernel: Kernel) -> Kernel:
+    """A short sum, such as the mass that a truncation keeps, as a polynomial that factorises."""
+    sums = ((b, e) for b, e in kernel.powers.items() if isinstance(b, Total) and len(b.parts) == 2)
+    return kernel.rewritten((b, power(b.exact(), e)) for b, e in sums if b.closed)
 
 
 def rows_of(sources: Sequence[Source], own: Iterable[Symbol] = ()) -> tuple[Rows, ...]:

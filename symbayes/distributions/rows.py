@@ -6,13 +6,10 @@ from functools import reduce
 
 from flint import fmpq
 
-from symbayes.algebra.kernel import Kernel, Total, power, total
-from symbayes.algebra.regions import Points
-from symbayes.algebra.terms import Term
 from symbayes.data.samples import Tally
 from symbayes.distributions.families.conditional import Conditional
 from symbayes.distributions.likelihood import Likelihood, Tempered
-from symbayes.distributions.row_blocks import DATUM, frame_of, is_rows, rows_of
+from symbayes.distributions.row_blocks import frame_of, is_rows, of_one_law, rows_of
 from symbayes.distributions.sources import SamplingModel, Source
 from symbayes.exact.scalars import Symbol
 from symbayes.explanation.structure import Observed, Raised, Rows, Sampled, Vectors, Weighted
@@ -37,7 +34,11 @@ def rows_and_rest(
 def sampled(likelihood: Likelihood) -> Sampled | Weighted | Vectors | None:
     """The data behind factors that are no rows of a family, if they are all of one kind."""
     rows = vectors(likelihood.sources) or vectors(likelihood.sources, "Multinomial")
-    return _weighted(likelihood) or rows or _of_one_law(likelihood)
+    if found := _weighted(likelihood) or rows:
+        return found
+    law = of_one_law(likelihood.sources)
+    # Under a bound in letters, one of several parameters could not be integrated out.
+    return None if law and law.term.region.conditions and len(likelihood.parameters) > 1 else law
 
 
 def raised(likelihood: Likelihood) -> Iterator[Raised]:
@@ -68,24 +69,6 @@ def vectors(sources: Sequence[Source], family: str = "MultivariateNormal") -> Ve
     return found if all(source.named == named for source in sources) else None
 
 
-def _of_one_law(likelihood: Likelihood) -> Sampled | None:
-    """The sample of a distribution that is no family, if one formula holds on all its range."""
-    source, *others = likelihood.sources
-    if others or source.law is None or not source.sample or source.sample.symbols:
-        return None
-    dist = source.law.univariate
-    regions = [term.region for term in dist.parts]
-    axis = regions[0].axes[dist.x]
-    if isinstance(axis, Points) or any(r.axes != {dist.x: axis} or r.conditions for r in regions):
-        return None
-    term = Term(
-        total(_with_plain_sums(part.kernel.flat) for part in dist.parts), regions[0]
-    ).renamed({dist.x: DATUM})
-    named = source.law.description()
-    plain = isinstance(named[0], str) and named[0].startswith("the ")
-    return Sampled(("the distribution below",) if plain else named, term, frame_of(source.sample))
-
-
 def observed(likelihood: Likelihood) -> Iterator[Observed | None]:
     """Each distribution with all its observations, and None for each source of another kind."""
     samples: dict[int, tuple[SamplingModel, Tally]] = {}
@@ -100,9 +83,3 @@ def observed(likelihood: Likelihood) -> Iterator[Observed | None]:
         if isinstance(law, Conditional) and len(law.parents) == 1:
             cases = {(law.parents[0], v): row.description for (v,), row in law.rows.items()}
         yield Observed(law.description(), law.univariate, frame_of(sample), cases)
-
-
-def _with_plain_sums(kernel: Kernel) -> Kernel:
-    """A short sum, such as the mass that a truncation keeps, as a polynomial that factorises."""
-    sums = ((b, e) for b, e in kernel.powers.items() if isinstance(b, Total) and len(b.parts) == 2)
-    return kernel.rewritten((b, power(b.exact(), e)) for b, e in sums if b.closed)

@@ -7,13 +7,14 @@ from flint import fmpq
 
 from symbayes.algebra.evaluation import significant
 from symbayes.algebra.kernel import as_kernel
+from symbayes.algebra.lookups import Lookup
 from symbayes.algebra.rows import Entry, Frame
 from symbayes.data.samples import Tally
 from symbayes.derivation.display import show
 from symbayes.derivation.formulas import between, clauses, elided, symbol_order
 from symbayes.derivation.tree import Decimal, Label, Leaf, Prose, Table
 from symbayes.distributions.families.family import Family
-from symbayes.distributions.likelihood import Tempered
+from symbayes.distributions.likelihood import Likelihood, Tempered
 from symbayes.distributions.row_blocks import rows_of
 from symbayes.distributions.rows import rows_and_rest, vectors
 from symbayes.distributions.sources import Source
@@ -90,9 +91,26 @@ def data(model: Model) -> Iterator[Block]:
     if others := [s for s in sources if s.sample and not s.named]:
         yield from _unnamed(("Further data" if blocks else "The data",), others)
     if model.likelihood.bare:
-        yield say(f"{'Further' if blocks or others else 'The'} data are given by their likelihood.")
+        yield say(*_by_likelihood(model.likelihood, "Further" if blocks or others else "The"))
     elif not (blocks or counts or others or raised):
         yield say("There are no data yet.")
+
+
+def _by_likelihood(likelihood: Likelihood, opening: str) -> Prose:
+    """Data that are known only by how well each hypothesis accounts for them."""
+    table, *others = likelihood.kernel.powers or (None,)
+    if others or not isinstance(table, Lookup) or table.variables[1:]:
+        return (f"{opening} data are given by their likelihood.",)
+    (x,), (values,) = table.variables, table.levels
+    if len(values) > _SPOKEN:
+        words = f" is one of {len(values):,} hypotheses. The data have a likelihood under each."
+        return ("The unknown ", Leaf(x), words)
+    heights = (valued(likelihood.kernel.subs({x: v}), 4) for v in values)
+    cases = ((*h, " under ", figure_of(v)) for v, h in zip(values, heights, strict=True))
+    return (
+        *("The unknown ", Leaf(x), " is ", *clauses(((figure_of(v),) for v in values), " or ")),
+        *(". The likelihood of what was observed is ", *clauses(cases), "."),
+    )
 
 
 def _unnamed(subject: Prose, sources: Sequence[Source]) -> Iterator[Block]:

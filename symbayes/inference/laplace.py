@@ -52,7 +52,7 @@ from symbayes.explanation.queries.families import letters_in
 from symbayes.inference.pending import PendingPosterior
 from symbayes.inference.priors import Prior
 from symbayes.integration.engine import Worked, listing
-from symbayes.integration.information import Pair, pairs_of
+from symbayes.integration.information import Pair, oriented, pairs_of
 from symbayes.numerics.curvature import BallMatrix, PeakPoint, as_number
 from symbayes.numerics.profiles import without_equalities
 from symbayes.results.derivation import Derivation
@@ -144,12 +144,15 @@ class LaplaceApproximation(Passage):
         needs = (Condition(cancel(m.exact), ">") for m in minors if m.flat.symbols)
         known += tuple(c for c in needs if sign_on(c.scalar, Region(given=known)) != 1)
         self._assumed = tuple(dict.fromkeys((*assumed, *known)))
+        size = minors[-1]
+        if size.flat.symbols:  # with each factor positive, its root is the product of theirs
+            size = oriented(cancel(size.exact), Region(given=known))
         self._peak = explained.Expansion(
             term,
             {x: self._modes[x].kernel for x in own},
             curvature,
             minors[-1],
-            power(2 * PI, HALF * len(own)) * value_power(minors[-1], -HALF),
+            power(2 * PI, HALF * len(own)) * value_power(size, -HALF),
             _height(model.likelihood_terms, point, known, "the likelihood at the mode"),
             _height(prior.terms, point, known, "the prior density at the mode"),
             known,

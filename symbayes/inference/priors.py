@@ -362,7 +362,7 @@ def _stated(part: Distribution) -> StatedPart:
         named = whole if whole.family == named.family else named
     weighted = zip(part.weights, part.components, strict=True) if isinstance(part, Mixture) else ()
     components = tuple((w, _stated(c.bound(part.variables))) for w, c in weighted if w != 0)
-    made = part.provenance if isinstance(part, Jeffreys) else tuple
+    made = part.provenance if isinstance(part, Jeffreys | Family) else tuple
     return StatedPart(
         part.variables, part.terms, part.description(), named, cut, part.proper, components, made
     )

@@ -247,6 +247,8 @@ class _Writer:
                 new = decimals.factor(new)
             if twice and isinstance(found[-2], Decimal | Rounded):
                 del found[-2:]
+                if found and isinstance(said := found[-1], str) and _is_inexact(new):
+                    found[-1] = _about(said)
             if found and isinstance(found[-1], str):
                 found[-1] = _related(found[-1], word, new)
             found.append(new)
@@ -396,6 +398,12 @@ def _is_inexact(node: Node) -> bool:
     if isinstance(node, Decimal):
         return not node.digits.exact
     return isinstance(node, Rounded) or any(map(_is_inexact, tree.subnodes(node)))
+
+
+def _about(words: str) -> str:
+    """The words of a sentence before a rounded number, whose exact value has been left out."""
+    spoken = words.endswith(" ") and words[-2:-1].isalpha() and not words.endswith("about ")
+    return words + "about " * spoken
 
 
 def _related(words: str, old: Node, new: Node) -> str:

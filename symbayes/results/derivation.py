@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from symbayes.derivation.glossary import glossed
 from symbayes.derivation.identities import stated_once
 from symbayes.derivation.tree import Detail, Step
 from symbayes.printing import latex, markdown, text
@@ -22,7 +23,7 @@ class Derivation(Printable):
     """
 
     def __init__(self, steps: Iterable[Step]) -> None:
-        self._steps = tuple(stated_once(steps))
+        self._steps = tuple(glossed(stated_once(steps)))
 
     @property
     def steps(self) -> tuple[Step, ...]:

@@ -1,7 +1,6 @@
 """The member of a family that has a stated mean and spread, or two stated quantiles."""
 
 from collections.abc import Callable, Mapping
-from functools import partial
 from itertools import count, pairwise
 from typing import Any, TypeVar
 
@@ -57,8 +56,7 @@ def from_moments(kind: type[F], mean: Any, unnamed: Any, sd: Any, variance: Any)
     needs = (Requirement(s, ">", f"{family}'s {words}") for s, words, _ in demands if symbols_of(s))
     if found.parameters:
         return replaced(found, requirements=(*found.requirements, *needs))
-    steps = partial(elicitation.moment_steps, found.named, m, spread, sd is None)
-    return replaced(found, elicited=steps)
+    return replaced(found, elicited=elicitation.from_moments(found.named, m, spread, sd is None))
 
 
 def _too_wide(mean: Scalar, name: str, spread: Scalar) -> InputError:
@@ -95,8 +93,7 @@ def from_quantiles(kind: type[F], quantiles: Any, digits: Any) -> F:
                 f"{_figure(found.quantile(each.share).kernel)}, and not at {_figure(each.point)}. "
                 "Give only two quantiles, or choose another family."
             )
-    steps = partial(elicitation.quantile_steps, found.named, outer, exact, places)
-    return replaced(found, elicited=steps)
+    return replaced(found, elicited=elicitation.from_quantiles(found.named, outer, exact, places))
 
 
 def _read_quantiles(quantiles: Any, family: str) -> list[Quantile]:

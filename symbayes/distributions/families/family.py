@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import wraps
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -58,6 +58,7 @@ from symbayes.runtime.records import replaced
 
 if TYPE_CHECKING:
     from symbayes.explanation.letters.lettered import Lettered
+    from symbayes.explanation.queries.elicitation import Elicited
 
 
 class Family(Distribution, Catalogued):
@@ -73,8 +74,8 @@ class Family(Distribution, Catalogued):
     columns: Columns | None = None
     """The columns whose entries its arguments hold, if it differs from row to row."""
 
-    elicited: Callable[[Iterable[Symbol]], Iterator[Step]] | None = None
-    """The steps by which its arguments were found, in letters apart from some symbols."""
+    elicited: Elicited | None = None
+    """How its arguments were found."""
 
     def __init_subclass__(cls) -> None:
         if not is_built_in(cls):
@@ -176,9 +177,14 @@ class Family(Distribution, Catalogued):
 
         return lettered_family(self.variables[0], self.form, self.reserved)
 
+    def provenance(self) -> Iterator[Step]:
+        """What a model's working says of how it was chosen as a prior."""
+        if self.elicited is not None:
+            yield from self.elicited.summary(self.variables[0], self.description())
+
     def origin(self) -> Iterator[Step]:
         if self.elicited is not None:
-            yield from self.elicited((*self.variables, *self.reserved))
+            yield from self.elicited.steps((*self.variables, *self.reserved))
         yield from super().origin()
 
     def terms_for(self, variables: Sequence[Symbol]) -> tuple[Term, ...]:

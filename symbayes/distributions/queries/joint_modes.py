@@ -46,7 +46,7 @@ from symbayes.runtime.progress import progress
 if TYPE_CHECKING:
     from symbayes.distributions.queries.moments import Question
     from symbayes.explanation.queries.density import LetteredDensity
-    from symbayes.explanation.structure import Rows
+    from symbayes.explanation.structure import Rows, Sampled
 
 _MOST_CASES = 20_000  # of a table that is searched
 _MOST_PEAKS = 1000  # cases that each have a peak of their own
@@ -64,7 +64,7 @@ def maximum_likelihood(
     variables: Sequence[Symbol],
     terms: Sequence[Term],
     premises: tuple[Premise, ...],
-    rows: Callable[[], Sequence[Rows]],
+    rows: Callable[[], Sequence[Rows] | Sampled],
     taken: frozenset[Symbol],
 ) -> Estimates:
     from symbayes.explanation.lessons.likelihood_lesson import Maximised

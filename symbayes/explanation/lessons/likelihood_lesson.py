@@ -7,20 +7,22 @@ from functools import reduce
 from operator import mul
 
 from symbayes.algebra.cells import cells
+from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.regions import Region
 from symbayes.algebra.signs import essential
 from symbayes.algebra.terms import Term
-from symbayes.derivation.tree import Step
+from symbayes.derivation.tree import Explanation, Step
 from symbayes.errors import SymbayesError
 from symbayes.exact.scalars import Symbol
+from symbayes.explanation.in_numbers.mode_steps import LIKELIHOOD
 from symbayes.explanation.lessons.statement_steps import likelihood_step, values_step
 from symbayes.explanation.letters.legend import Legend
 from symbayes.explanation.letters.lettered import Lettered
 from symbayes.explanation.letters.lettering import apart, tags
-from symbayes.explanation.letters.rows import lettered_rows
+from symbayes.explanation.letters.rows import lettered_rows, lettered_sample
 from symbayes.explanation.queries.density import LetteredDensity
-from symbayes.explanation.queries.joint_peaks import sought
-from symbayes.explanation.structure import Rows
+from symbayes.explanation.queries.joint_peaks import single, sought
+from symbayes.explanation.structure import Rows, Sampled
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record
 
@@ -32,7 +34,7 @@ class LikelihoodLesson:
 
     def __init__(
         self,
-        rows: Sequence[Rows],
+        rows: Sequence[Rows] | Sampled,
         variables: Sequence[Symbol],
         terms: Sequence[Term],
         taken: frozenset[Symbol],
@@ -40,10 +42,13 @@ class LikelihoodLesson:
         self.variables, self.terms, own = tuple(variables), terms, frozenset(variables)
         self.legend = legend = Legend(taken)
         (cell,) = cells(terms[0])
-        self.region = cell.region
+        self.cell = cell
         legend.assume(*Region(cell.region.axes).facts(), *cell.region.given)
-        marks = tags([block.named.symbols & own for block in rows])
-        self.blocks = [lettered_rows(r, legend, tag) for r, tag in zip(rows, marks, strict=True)]
+        if isinstance(rows, Sampled):
+            self.blocks = [lettered_sample(rows, legend)]
+        else:
+            marks = tags([block.named.symbols & own for block in rows])
+            self.blocks = [lettered_rows(r, legend, t) for r, t in zip(rows, marks, strict=True)]
         shape = reduce(mul, (block.shape(own) for block in self.blocks))
         self.bounds = tuple(c for b in self.blocks for c in b.support if c.symbols & own)
         region = Region(cell.region.axes, cell.region.conditions, given=legend.facts_without(own))
@@ -56,20 +61,22 @@ class LikelihoodLesson:
     @classmethod
     def plan(
         cls,
-        rows: Sequence[Rows],
+        rows: Sequence[Rows] | Sampled,
         variables: Sequence[Symbol],
         terms: Sequence[Term],
         taken: frozenset[Symbol],
     ) -> LikelihoodLesson | None:
-        """None unless a few families give one formula. The data must not bound a lone variable."""
-        found = [block for each in rows for block in apart(each, frozenset(variables))]
-        if not 0 < len(found) <= _MOST_BLOCKS or len([c for t in terms for c in cells(t)]) != 1:
+        """None unless a few families, or one other distribution, give one formula."""
+        if not isinstance(rows, Sampled):
+            rows = [block for each in rows for block in apart(each, frozenset(variables))]
+            if not 0 < len(rows) <= _MOST_BLOCKS:
+                return None
+        if len([c for t in terms for c in cells(t)]) != 1:
             return None
         try:
-            lesson = cls(found, variables, terms, taken)
+            return cls(rows, variables, terms, taken)
         except SymbayesError:
             return None
-        return None if lesson.bounds and len(variables) == 1 else lesson
 
     def steps(self) -> Iterator[Step]:
         """The likelihood, and then the numbers of its letters."""
@@ -87,7 +94,7 @@ class Maximised:
 
     variables: tuple[Symbol, ...]
     terms: tuple[Term, ...]
-    rows: Callable[[], Sequence[Rows]]
+    rows: Callable[[], Sequence[Rows] | Sampled]
     taken: frozenset[Symbol]
 
     @cached_property
@@ -100,3 +107,11 @@ class Maximised:
     def origin(self) -> Iterator[Step]:
         yield from self._lesson.steps() if self._lesson else ()
         yield from sought(self.variables, self.terms, written=self._lesson is None)
+
+    def single(self, at: Kernel, otherwise: Explanation) -> Iterator[Step]:
+        """The steps to the maximum in one variable."""
+        lesson, d = self._lesson, self.lettered()
+        if lesson and d and (found := single(d, LIKELIHOOD, lesson.cell, at)):
+            yield from (*lesson.steps(), *found)
+        else:
+            yield from otherwise()

@@ -1,6 +1,7 @@
 """The steps from a stated mean and spread, or from two quantiles, to a family's arguments."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from typing import NamedTuple
 
 from flint import fmpq
@@ -80,7 +81,40 @@ def _in_letters(named: Named, letters: Iterable[Symbol]) -> Node:
     return show_named(named.family, dict(zip(named.arguments, map(variable, letters), strict=True)))
 
 
-def moment_steps(
+class Elicited(NamedTuple):
+    """What a member was `chosen` to have, and the `steps` to it in letters apart from some."""
+
+    chosen: Prose
+    steps: Callable[[Iterable[Symbol]], Iterator[Step]]
+
+    def summary(self, x: Symbol, description: Prose) -> Iterator[Step]:
+        """All that a model's working says of it."""
+        words = ("The prior of ", Leaf(x), " is chosen to have ", *self.chosen, ". That gives ")
+        yield Step((*words, *description, "."), detail="brief")
+
+
+def from_moments(named: Named, mean: Scalar, spread: Scalar, squared: bool) -> Elicited:
+    name = " and the variance " if squared else " and the standard deviation "
+    chosen = ("the mean ", _typed(mean), name, _typed(spread))
+    return Elicited(chosen, partial(_moment_steps, named, mean, spread, squared))
+
+
+def from_quantiles(
+    named: Named, stated: tuple[Quantile, Quantile], exact: Mapping[str, Kernel], digits: int
+) -> Elicited:
+    chosen = (*_quantiles(stated), ", as nearly as rounding allows")
+    return Elicited(chosen, partial(_quantile_steps, named, stated, exact, digits))
+
+
+def _quantiles(stated: tuple[Quantile, Quantile]) -> Prose:
+    (p, x), (q, y) = stated
+    return (
+        *("the probability ", chance(p), " below ", _typed(x)),
+        *(" and ", chance(q), " below ", _typed(y)),
+    )
+
+
+def _moment_steps(
     named: Named, mean: Scalar, spread: Scalar, squared: bool, taken: Iterable[Symbol]
 ) -> Iterator[Step]:
     """`spread` is the variance if it is `squared`, and else the standard deviation."""
@@ -115,7 +149,7 @@ def moment_steps(
     yield Step(words, results, detail="brief", from_decimals=legend.from_decimals)
 
 
-def quantile_steps(
+def _quantile_steps(
     named: Named,
     stated: tuple[Quantile, Quantile],
     exact: Mapping[str, Kernel],
@@ -125,11 +159,10 @@ def quantile_steps(
     """The `exact` arguments meet the quantiles. Those of the member are rounded to `digits`."""
     letters = _letters(named, Legend(taken))
     where = tuple((x, Quantity(Leaf(x), k)) for x, k in zip(letters, exact.values(), strict=True))
-    (p, x), (q, y) = stated
+    (p, _), (q, _) = stated
     name, sides = _distribution_function(named.family, stated, *letters)
     words: Prose = (
-        *("Choose the ", _in_letters(named, letters), " that has the probability ", chance(p)),
-        *(" below ", _typed(x), " and ", chance(q), " below ", _typed(y)),
+        *("Choose the ", _in_letters(named, letters), " that has ", *_quantiles(stated)),
         f". Its distribution function is written with {TABULATED[name]}.",
     )
     chains = [
@@ -150,14 +183,9 @@ def quantile_steps(
     yield Step(words, tuple(chains), detail="brief")
     words = (
         f"Round what is not exact to {digits} significant digit{'s' * (digits > 1)}. From here on ",
-        "the arguments are exactly these.",
+        "the rounded arguments are taken as exact.",
     )
-    values = tuple(
-        Equation((Leaf(x), decimal(as_kernel(value), max(digits, 15))), where=((x, show(value)),))
-        for x, value in zip(letters, named.arguments.values(), strict=True)
-        if isinstance(value, fmpq)
-    )
-    yield Step(words, values, detail="brief")
+    yield Step(words, detail="brief")
 
 
 def _typed(x: Scalar) -> Node:

@@ -8,9 +8,9 @@ from dataclasses import replace
 import sympy
 from flint import fmpq
 
-from symbayes.algebra.kernel import ONE, Kernel, total
+from symbayes.algebra.kernel import ONE, Kernel, exponential, total
 from symbayes.derivation.claims import closing
-from symbayes.derivation.display import quoted, show, show_value
+from symbayes.derivation.display import quoted, short_formula, show, show_value
 from symbayes.derivation.formulas import between, number, product_of, scaled, sum_of
 from symbayes.derivation.integral_display import posed_as, show_integral, throughout
 from symbayes.derivation.shortest_forms import arranged, length
@@ -159,7 +159,9 @@ def _with_constant(piece: Piece, constant: Node, terms: Sequence[Node], side: in
     if terms and not piece.constant.coefficient:
         return sum_of(terms)
     parts = constant.terms if isinstance(constant, Sum) else [constant]
-    return sum_of([*(part if side > 0 else _opposite(part) for part in parts), *terms])
+    found = [*(part if side > 0 else _opposite(part) for part in parts), *terms]
+    first = next((i for i, term in enumerate(found) if not isinstance(term, Negative)), 0)
+    return sum_of([found.pop(first), *found])
 
 
 def _opposite(node: Node) -> Node:
@@ -184,8 +186,10 @@ def _expansion(piece: Piece, name: Label, constant: Node) -> Equation:
 def _log_of_constant(piece: Piece) -> Node:
     """Taken apart, or as −log B(a, b) where that is shorter."""
     scale, forms = piece.scale, [arranged(piece.constant.exact)]
-    if scale.exponent == 0 and scale != ONE:
-        forms += Call("log", (show(scale),)), Negative(Call("log", (show(scale**-1),)))
+    if (plain := scale / exponential(scale.exponent)) != ONE:
+        logs = Call("log", (show(plain),)), Negative(Call("log", (show(plain**-1),)))
+        rest = [arranged(scale.exponent)] * (scale.exponent != 0)
+        forms += (sum_of([log, *rest]) for log in logs)
     return min(forms, key=length)
 
 
@@ -218,6 +222,8 @@ def _in_letters(
     constant, formula = _log_of_constant(piece), arranged(whole)
     summed = _summed(piece, constant, means, names.side)
     formula = min(summed, formula, key=length)
+    if not legend.values:  # in the user's own letters, it ends as the answer prints
+        formula = short_formula(answer.kernel) or formula
     if length(formula) > _LONGEST_FORMULA or is_opaque(formula):
         return None
     known = tuple(dict.fromkeys((*d.known, *legend.facts, *found.conditions)))
@@ -232,13 +238,8 @@ def _in_letters(
         for s, mean in zip(piece.statistics, means, strict=True)
     )
     if chains:
-        words = (
-            "Under ",
-            *d.name,
-            ", each term has a known mean.",
-        )
-        digamma = " Here ψ is the digamma function." * ("gamma" in repr([*map(arranged, means)]))
-        steps.append(Step((*words, *filter(None, [digamma])), chains, detail="brief"))
+        words = ("Under ", *d.name, ", each term has a known mean.")
+        steps.append(Step(words, chains, detail="brief"))
     scope = LetteredDensity(replace(d.lettered, legend=legend))
     last = "Put those in." if chains else "It is a constant, and so its own average."
     return [*steps, scope.by_formula((last,), answer, formula)]

@@ -7,15 +7,15 @@ from dataclasses import replace
 
 import sympy
 
-from symbayes.algebra.kernel import Kernel
+from symbayes.algebra.kernel import Kernel, power
 from symbayes.algebra.regions import Condition, Region
 from symbayes.algebra.signs import sign_on
 from symbayes.derivation.arithmetic import put_in
 from symbayes.derivation.claims import as_derivative, closing
 from symbayes.derivation.display import quoted, settled, show_arranged
-from symbayes.derivation.formulas import number, product_of, sum_of
+from symbayes.derivation.formulas import number, product_of, show_expression, sum_of
 from symbayes.derivation.integral_display import posed_as, show_integral, throughout
-from symbayes.derivation.shortest_forms import arranged, length
+from symbayes.derivation.shortest_forms import abbreviated, arranged, length
 from symbayes.derivation.tree import (
     IT,
     Call,
@@ -34,8 +34,17 @@ from symbayes.derivation.tree import (
     equation,
 )
 from symbayes.exact.factoring import cancel
-from symbayes.exact.polynomials import derivative
-from symbayes.exact.scalars import Poly, Scalar, Symbol, add, symbols_of, to_sympy, variable
+from symbayes.exact.polynomials import derivative, linear
+from symbayes.exact.scalars import (
+    Poly,
+    Scalar,
+    Symbol,
+    add,
+    from_sympy,
+    symbols_of,
+    to_sympy,
+    variable,
+)
 from symbayes.explanation import naming
 from symbayes.integration.engine import Worked
 from symbayes.integration.information import (
@@ -70,6 +79,19 @@ class Observation:
         formulas = {a: self.links.get(a, variable(a)) for a in self.information.parameters}
         return {a: cancel(derivative(s, x)) for a, s in formulas.items() if x in symbols_of(s)}
 
+    def in_argument(self, a: Symbol, slope: Scalar) -> Scalar:
+        """A slope in terms of the argument, where that is shorter: p(1 − p) for a logit."""
+        link = to_sympy(self.links.get(a, variable(a)))
+        if len(growth := link.atoms(sympy.exp)) != 1:
+            return slope
+        (g,), u = growth, sympy.Dummy()
+        top, bottom = link.xreplace({g: u}).as_numer_denom()
+        if not (line := linear(from_sympy(top - a * bottom), u)):
+            return slope
+        inverse = to_sympy(-line[0] / line[1])
+        found = cancel(from_sympy(to_sympy(slope).subs(g, u).xreplace({u: inverse})))
+        return min(slope, found, key=lambda s: length(arranged(s)))
+
 
 def derivative_label(head: str, by: Sequence[Symbol], among: Sequence[Symbol]) -> Label:
     """ℓ″(θ) in one parameter, and ∂²ℓ/∂μ∂σ in several."""
@@ -95,9 +117,12 @@ def label(pair: Pair, parameters: Sequence[Symbol]) -> Label:
 def signed(s: Scalar, region: Region) -> Node:
     """At its shortest, unless that hides the sign of a factor."""
     plain, kernel = arranged(s), oriented(s, region)
-    sums = (b for b in kernel.powers if isinstance(b, Poly) and len(b.terms) > 1)
-    if not any(sign_on(b, region) for b in sums):
+    sums = [b for b in kernel.powers if isinstance(b, Poly) and len(b.terms) > 1]
+    if not any(min(b.terms.values()) < 0 and sign_on(b, region) for b in sums):
         return plain
+    free = [b for b in sums if kernel.powers[b] == 1 and sign_on(b, region) is None]
+    if kernel.coefficient < 0 and free:  # a factor that changes sign takes the minus
+        kernel = -kernel / power(free[0], 1) * power(-free[0], 1)
     size = show_arranged(kernel if kernel.coefficient > 0 else -kernel)
     found = size if kernel.coefficient > 0 else Negative(size)
     return found if length(found) <= length(plain) + 2 else plain
@@ -141,8 +166,8 @@ def steps(
     chains = []
     for pair, value in values.items():
         ending = [arranged(cancel(value.exact))] if value.flat.symbols else settled(value)
-        chain = equation(label(pair, seen.parameters), *_carried(seen, pair), *ending)
-        chains.append(replace(chain, value=value, assuming=known))
+        chain = equation(label(pair, seen.parameters), _carried(seen, pair), *ending)
+        chains.append(replace(chain, value=value, assuming=known, where=_definitions(seen)))
     yield _last(seen, tuple(chains), known)
 
 
@@ -157,7 +182,7 @@ def derivatives(seen: Observation) -> Iterator[Step]:
     for i, branch in enumerate(own.branches):
         known = (*own.given, *throughout(branch.term.region))
         logarithm, mark = (
-            sum_of([*map(arranged, branch.logarithm)]),
+            sum_of([*map(_with_plain_logarithms, branch.logarithm)]),
             "" if own.smooth else str(i + 1),
         )
         varying = branch.term.kernel.flat.split(frozenset(own.parameters))[0]
@@ -185,6 +210,12 @@ def derivatives(seen: Observation) -> Iterator[Step]:
             second = added(differentiated(branch.logarithm, x, y), branch.term.region)
             found.append(_derived([x, y], own, second, slopes[x], known))
         yield Step(("Differentiate twice.", *_polygammas(own)), tuple(found), detail="brief")
+
+
+def _with_plain_logarithms(s: Scalar) -> Node:
+    """log(1 + (y − θ)²), and not its expansion."""
+    sums = (log.args[0] for log in to_sympy(s).atoms(sympy.log) if log.args[0].is_Add)
+    return abbreviated(arranged(s), {show_expression(u): arranged(from_sympy(u)) for u in sums})
 
 
 def _place(own: Information, branch: Branch) -> Prose:
@@ -310,20 +341,27 @@ def _times(coefficient: Scalar, mean: Scalar) -> Node:
     return Negative(found) if sum(isinstance(n, Negative) for n in nodes) % 2 else found
 
 
-def _carried(seen: Observation, pair: Pair) -> list[Node]:
-    """An entry as a sum over the family's arguments, with their formulas not yet simplified."""
-    own, terms = seen.information, []
-    values = {x: arranged(s) for x, s in seen.letters.items()}
+def _definitions(seen: Observation) -> tuple[tuple[Symbol, Node], ...]:
+    """The arguments that keep their letters: each whose formula would make a tower of fractions."""
+    formulas = ((a, arranged(s)) for a, s in seen.links.items())
+    return tuple((a, node) for a, node in formulas if not isinstance(node, Leaf))
+
+
+def _carried(seen: Observation, pair: Pair) -> Node:
+    """An entry as a sum over the family's arguments, not yet simplified."""
+    own, terms, kept = seen.information, [], dict(_definitions(seen))
+    values = {x: arranged(s) for x, s in seen.letters.items() if x not in kept}
     for a, first in seen.slopes(pair[0]).items():
         for b, second in seen.slopes(pair[1]).items():
-            slopes = [arranged(s) for s in (first, second) if s != 1]
-            if slopes[1:] and first == second:
+            both = seen.in_argument(a, first), seen.in_argument(b, second)
+            slopes = [arranged(s) for s in both if s != 1]
+            if slopes[1:] and both[0] == both[1]:
                 slopes = [Power(slopes[0], number(2))]
             draws = [arranged(seen.draws)] * (seen.draws != 1)
             factors = (*draws, put_in(arranged(own.at(a, b)), values), *slopes)
             if own.at(a, b) != 0:
                 terms.append(Product(factors, dotted=True) if factors[1:] else factors[0])
-    return [sum_of(terms)]
+    return sum_of(terms)
 
 
 def _last(seen: Observation, chains: tuple[Equation, ...], known: Sequence[Condition]) -> Step:
@@ -340,7 +378,10 @@ def _last(seen: Observation, chains: tuple[Equation, ...], known: Sequence[Condi
             (
                 _partial(Leaf(a), [x]),
                 as_derivative(arranged(slope), arranged(seen.links[a]), x, known),
-            )
+                *(arranged(s) for s in [seen.in_argument(a, slope)] if s != slope),
+            ),
+            assuming=tuple(known),
+            where=_definitions(seen),
         )
         for x in seen.parameters
         for a, slope in seen.slopes(x).items()

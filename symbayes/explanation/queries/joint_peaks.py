@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Protocol
 from symbayes.algebra.cells import cells
 from symbayes.algebra.kernel import Kernel, Values
 from symbayes.algebra.regions import Condition, Region
-from symbayes.algebra.signs import essential
+from symbayes.algebra.signs import essential, sign_on
 from symbayes.algebra.terms import Term
 from symbayes.derivation.arithmetic import put_in
 from symbayes.derivation.claims import as_derivative, evaluation
@@ -27,6 +27,7 @@ from symbayes.derivation.tree import (
     Fraction,
     Label,
     Leaf,
+    Negative,
     Node,
     Prose,
     Quantity,
@@ -37,15 +38,17 @@ from symbayes.derivation.tree import (
 )
 from symbayes.errors import SymbayesError
 from symbayes.exact import balls
-from symbayes.exact.factoring import cancel
+from symbayes.exact.factoring import cancel, factor
+from symbayes.exact.polynomials import linear
 from symbayes.exact.scalars import NO_SYMBOLS, Scalar, Symbol, add, symbols_of
 from symbayes.explanation.in_numbers.mode_steps import DENSITY, Objective
-from symbayes.explanation.letters.formulas import figure, is_opaque
+from symbayes.explanation.letters.formulas import CERTIFIED, figure, is_opaque
 from symbayes.explanation.queries.density import LetteredDensity
+from symbayes.explanation.queries.information import signed
 from symbayes.explanation.queries.log_slopes import log_derivative, oriented
 from symbayes.integration.rules.wording import listed
 from symbayes.numerics import profiles
-from symbayes.numerics.derivatives import log_slope_terms
+from symbayes.numerics.derivatives import log_slope_terms, plain_log_slope
 from symbayes.numerics.profiles import Stage
 
 _LONGEST = 60  # in letters' worth, of a formula that is written out
@@ -152,6 +155,15 @@ def steps(
         yield from _in_numbers(objective, part, answers, alone=alone, d=d if alone else None)
 
 
+def single(d: LetteredDensity, objective: Objective, term: Term, at: Kernel) -> list[Step] | None:
+    """The steps to a peak in one variable, if that has a formula in the lesson's letters."""
+    with suppress(SymbayesError):
+        if at.closed and (found := profiles.stage(term, d.x)):
+            peak = Peak((Part(term, {d.x: at.exact}, stages=(found,)),))
+            return _in_letters(d, objective, peak, {d.x: _Answer(at, objective.label)})
+    return None
+
+
 def _in_letters(
     d: LetteredDensity, objective: Objective, peak: Peak, answers: Mapping[Symbol, _Answer]
 ) -> list[Step] | None:
@@ -163,7 +175,9 @@ def _in_letters(
         (term,) = cells(Term(d.kernel, replace(region, given=(*region.given, *d.known))))
         found = []
         for known in (s for part in peak.parts for s in part.stages):
-            new = known.x in term.region.axes and profiles.stage(term, known.x, proving=False)
+            if known.x not in term.region.axes:
+                return None
+            new = profiles.stage(term, known.x, proving=False) or _at_end(term, known, d)
             if not new or new.side != known.side:
                 return None
             found.append(new)
@@ -181,6 +195,20 @@ def _in_letters(
         last = Step(("So the highest point is at",), tuple(chains), detail="brief")
         return [*d.opening, *_stages(objective, found), last]
     return None
+
+
+def _at_end(term: Term, known: Stage, d: LetteredDensity) -> Stage | None:
+    """A stage whose slope keeps a sign that the numbers prove, and the letters alone do not."""
+    x, lines = known.x, (linear(c.scalar, known.x) for c in term.region.conditions)
+    ends = (cancel(-line[0] / line[1]) for line in lines if line and line[1])
+    best = next((end for end in ends if d.legend.value(end) == known.best), None)
+    if not known.side or best is None or not (slope := plain_log_slope(term.kernel, x)):
+        return None
+    poles = (f for f, k in factor(slope)[1].items() if k < 0)
+    sides = ((f, sign_on(d.legend.value(f), known.term.region)) for f in poles)
+    region = term.region.where(Condition(f * side, ">") for f, side in sides if side)
+    left = (term := Term(term.kernel, region)).subs({x: best})
+    return known._replace(term=term, slope=slope, best=best, left=left) if left else None
 
 
 def _is_same(a: Scalar, b: Scalar) -> bool:
@@ -209,7 +237,8 @@ def _in_numbers(
         yield _ranking(objective, part)
         words = ("The first is higher than any other.",)
     elif part.shares:
-        words = _LAGRANGE
+        exponents = listed(map(figure, part.shares.values()))
+        words = (*_LAGRANGE, " The exponents are ", *exponents, ".")
         whole = figure(add(part.shares.values()))
         sides = {
             x: Fraction(figure(e), whole)
@@ -218,10 +247,7 @@ def _in_numbers(
     elif part.concave is not None:
         yield from _concave(objective, part, d)
         exact = all(answers[x].kernel.closed for x in part.values)
-        how = (
-            "" if exact else " Newton's method finds it, and Krawczyk's test certifies the digits."
-        )
-        words = (f"That point is unique.{how}",)
+        words = ("That point is unique." + f" It is found {CERTIFIED}." * (not exact),)
     else:
         yield from _stages(objective, part.stages, searched=part.last is not None)
         if part.last:
@@ -311,7 +337,9 @@ def _stages(
         else:
             words += ("Differentiate",)
         words += (" the logarithm" * (len(found) == 1 and not searched), " in ", Leaf(s.x), ". ")
-        slope, best = arranged(cancel(s.slope)), arranged(s.best)
+        slope, best = signed(cancel(s.slope), s.term.region), arranged(s.best)
+        if s.side < 0 and not isinstance(slope, Sum | Negative):  # its sign is the point
+            slope = Negative(arranged(cancel(-s.slope)))
         if max(length(slope), length(best)) > _LONGEST:
             course = "keeps its sign" if s.side else "is zero once, where it turns negative"
             yield step((*words, f"The slope {course}, which gives the best ", Leaf(s.x), "."))

@@ -17,7 +17,7 @@ from symbayes.derivation.claims import answering, as_derivative, closing, evalua
 from symbayes.derivation.compact import both_forms, filled
 from symbayes.derivation.display import quoted, quoted_expression
 from symbayes.derivation.formulas import clauses, number, show_expression, sum_of
-from symbayes.derivation.parts import letters_of, walk
+from symbayes.derivation.parts import functions_in, letters_of, walk
 from symbayes.derivation.shortest_forms import arranged, length
 from symbayes.derivation.tree import (
     IT,
@@ -42,11 +42,12 @@ from symbayes.derivation.tree import (
     step,
 )
 from symbayes.exact.factoring import cancel
-from symbayes.exact.scalars import Expr, Scalar, Symbol, variable
+from symbayes.exact.scalars import Expr, Scalar, Symbol, from_sympy, to_sympy, variable
 from symbayes.explanation.letters.formulas import ending, figure
 from symbayes.printing import text
 
 ESTIMATE = Label("Bayes estimate")
+_CONCLUSION = "That value is the estimate."
 _ARITHMETIC = (Leaf, Number, Sum, Product, Fraction, Negative, Power)
 
 
@@ -145,20 +146,27 @@ def expected_losses(
             yield closing("That is its expected loss.", a.label, value=a.value)
             continue
         *before, chain = (last := own[ends[-1]]).equations
-        named = replace(chain, sides=(a.label, *chain.sides))
+        # The sentence has just given the loss, and its cases read badly inside E[…].
+        named = replace(chain, sides=(a.label, *chain.sides[a.loss.has(sympy.Piecewise) :]))
         own[ends[-1]] = replace(last, equations=(*before, named), detail="brief")
         first = replace(own[0], reason=(*words, ". ", *own[0].reason))
         yield from (first, *own[1:])
 
 
 def _by_table(table: LossTable, actions: Sequence[Action]) -> Iterator[Step]:
-    yield from table.origin()
+    origin = list(table.origin())
+    stated = len(origin) == 1 and origin[0].table and len(origin[0].table.header) == 2
+    if not stated:  # else its values and probabilities are the first two columns below
+        yield from origin
     header: list[Prose] = [(Leaf(table.x),), ("probability",)]
     header += (("loss of ", a.name) for a in actions)
     columns = table.chances, *(table.rows[a.name] for a in actions)
     cells = filled([*zip(*columns, strict=True)])
     rows = (((quoted(v),), *(row or ())) for v, row in zip(table.states, cells, strict=True))
-    yield Step(("Set out the loss in each state.",), table=Table((*header,), (*rows,)))
+    yield Step(
+        ("Set out each state, with its probability and its losses.",),
+        table=Table((*header,), (*rows,)),
+    )
     chains = []
     for a in actions:
         pairs = zip(table.chances, table.rows[a.name], strict=True)
@@ -252,7 +260,8 @@ def by_moments(
     ledger = _Ledger(origin, (result for _, result in risk.moments.values()))
     yield from ledger.opening
     yield _risk(aim, risk)
-    shown, formula = show_expression(slope), show_expression(best)
+    shown = min(arranged(from_sympy(slope)), show_expression(slope), key=length)
+    formula = show_expression(best)
     claimed = as_derivative(shown, show_expression(risk.formula), aim.d, (*aim.limits, *known))
     # An estimate of 0 has no digits to compare, so 1 is added to both sides.
     sides = Sum((put_in(shown, {aim.d: Leaf(IT)}), number(1))), number(1)
@@ -271,7 +280,7 @@ def by_moments(
     for _, result in risk.moments.values():
         yield from ledger.steps(result)
     if best in risk.moments:
-        yield closing("So", ESTIMATE, risk.moments[best][1].label or formula, value=value)
+        yield closing(_CONCLUSION, ESTIMATE, risk.moments[best][1].label or formula, value=value)
         return
     reason = f"Put {'those' if len(risk.moments) > 1 else 'that'} into the formula for the minimum."
     if chain := _in_letters(formula, {m: ledger.last(r) for m, (_, r) in risk.moments.items()}):
@@ -299,6 +308,9 @@ def _in_letters(formula: Node, moments: Mapping[Symbol, Equation | None]) -> Equ
     if not forms:
         return None
     whole = put_in(formula, forms)
+    if {"log", "exp"} <= functions_in(whole):  # under LINEX, the one may undo the other
+        opened = sympy.expand_log(to_sympy(scalar_of(whole)), force=True)
+        whole = min(whole, arranged(cancel(from_sympy(opened))), key=length)
     if all(isinstance(n, _ARITHMETIC) for n in walk(whole)):
         whole = min(whole, arranged(cancel(scalar_of(whole))), key=length)
     return Equation((ESTIMATE, whole, put_in(whole, numbers)), where=tuple(numbers.items()))
@@ -349,15 +361,18 @@ def by_quantile(
             d,
         ),
         *(", and saves ", under, " a unit elsewhere. So the slope of the expected loss is "),
-        *(over, " · ", below, " − ", under, " · ", Label("P", arguments=(target, " > ", d))),
+        *((over, " · ") * (costs[1] != 1)),
+        *(below, " − ", *((under, " · ") * (costs[0] != 1))),
+        Label("P", arguments=(target, " > ", d)),
         *(". It rises with ", d, ", and turns positive where ", below, " passes "),
     )
     ratio = Fraction(figure(costs[0]), Sum(tuple(map(figure, costs))))
     name = "median" if 2 * share == 1 else "quantile at that probability"
-    words += (quoted(share, ratio), " = ", quoted(share), f". That is the {name}.")
+    words += (quoted(share, ratio), " = ") * (costs[0] != costs[1])
+    words += (quoted(share), f". That is the {name}.")
     yield Step(words, detail="brief")
     yield from ledger.steps(quantile)
-    yield closing("So", ESTIMATE, *filter(None, [quantile.label]), value=quantile.kernel)
+    yield closing(_CONCLUSION, ESTIMATE, *filter(None, [quantile.label]), value=quantile.kernel)
 
 
 def by_mode(origin: Explanation, aim: Aim, g: Expr, mode: Worked) -> Iterator[Step]:
@@ -370,7 +385,7 @@ def by_mode(origin: Explanation, aim: Aim, g: Expr, mode: Worked) -> Iterator[St
     )
     yield Step(words, detail="brief")
     yield from ledger.steps(mode)
-    yield closing("So", ESTIMATE, value=mode.kernel)
+    yield closing(_CONCLUSION, ESTIMATE, value=mode.kernel)
 
 
 def by_convexity(origin: Explanation, aim: Aim, slope: Expr, value: Kernel) -> Iterator[Step]:
@@ -400,7 +415,7 @@ def by_comparison(
         )
     )
     yield from (*found[:start], step((*aim.words(), *why)), *found[start:])
-    yield closing("So", ESTIMATE, value=value)
+    yield closing(_CONCLUSION, ESTIMATE, value=value)
 
 
 def by_window(

@@ -36,6 +36,7 @@ from symbayes.explanation.catalogue import Catalogued
 from symbayes.explanation.letters.formulas import chance, figure, is_opaque, solving_words
 from symbayes.explanation.letters.lettering import shape
 from symbayes.explanation.queries.density import Answer, LetteredDensity, show_formula
+from symbayes.explanation.queries.information import added
 from symbayes.explanation.queries.quantiles import share_between, solving, standard_score
 from symbayes.explanation.queries.shares import Shares
 from symbayes.explanation.queries.standard_form import StandardForm
@@ -75,6 +76,7 @@ def _end_at(d: LetteredDensity, value: Kernel) -> tuple[str, Scalar] | None:
 def _slope(kernel: Kernel, x: Symbol) -> Node | None:
     """The derivative of the logarithm, with a term for each factor."""
     terms: list[Node] = []
+    others: list[Scalar] = []
     try:
         for base, e in kernel.powers.items():
             if isinstance(base, RowProduct):
@@ -91,7 +93,9 @@ def _slope(kernel: Kernel, x: Symbol) -> Node | None:
                 term = Fraction(arranged(e * abs(rate) * side), show(base))
                 terms.append(Negative(term) if rate * side < 0 else term)
             else:
-                terms += (arranged(cancel(t.exact)) for t in log_slope_terms(power(base, e), x))
+                others += (cancel(t.exact) for t in log_slope_terms(power(base, e), x))
+        rest = added(others, Region())  # those of a link function mostly cancel
+        terms += rest.terms if isinstance(rest, Sum) else [rest] * bool(others)
         terms += [arranged(cancel(s)) for s in [derivative(kernel.exponent, x)] if s != 0]
     except SymbayesError:
         return None

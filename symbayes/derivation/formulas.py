@@ -70,7 +70,18 @@ def unwieldy(value: fmpq) -> bool:
 
 def sum_of(terms: Sequence[Node]) -> Node:
     """A `Sum`, unless there are fewer than two terms."""
-    return Sum(tuple(terms)) if len(terms) > 1 else terms[0] if terms else number(0)
+    if len(terms) > 1:
+        return Sum(tuple(map(_sign_outside, terms)))
+    return terms[0] if terms else number(0)
+
+
+def _sign_outside(term: Node) -> Node:
+    """−(b + n) for (−b − n)."""
+    if not isinstance(term, Sum):
+        return term
+    sizes = [t.operand for t in term.terms if isinstance(t, Negative)]
+    sizes += [Number(-t.value) for t in term.terms if isinstance(t, Number) and t.value < 0]
+    return Negative(Sum(tuple(sizes))) if len(sizes) == len(term.terms) else term
 
 
 def less(first: Node, *others: Node) -> Node:
@@ -192,6 +203,10 @@ def show_expression(expr: Expr) -> Node:
         return Quantity(Decimal(significant(value, 7), value), value)
     if isinstance(expr, sympy.UnevaluatedExpr):
         return show_expression(expr.args[0])
+    if isinstance(expr, sympy.exp) and expr.exp.is_Mul:  # not exp(b(1 − a − s))
+        powers, c = _term(expr.exp)
+        if c > 0 and (turned := _without_double_negative(powers, -c))[1] > 0:
+            return Call("exp", (Negative(_monomial(turned)),))
     name, arguments = call_of(expr)
     if arguments and name in FUNCTIONS and FUNCTIONS[name].mpmath:
         return show_call(name, tuple(map(show_expression, arguments)))
@@ -351,9 +366,10 @@ def _polynomial(terms: list[_Term], most: int = MOST_TERMS) -> Node:
     else:
         terms.sort(key=_degree)
     if terms[0][1] < 0:
-        if highest > 1 and terms[-1][1] > 0:
+        level = highest <= 1 or len({*map(_degree, terms)}) == 1
+        if not level and terms[-1][1] > 0:
             terms.sort(key=_degree, reverse=True)
-        elif highest <= 1:
+        elif level:
             first = next((i for i, term in enumerate(terms) if term[1] > 0), 0)
             terms.insert(0, terms.pop(first))
     return Sum(tuple(elided(terms, _monomial if len(terms) <= most else _quoted_monomial, most)))

@@ -111,7 +111,7 @@ def _factored(scale: fmpq, powers: Mapping[Poly, int]) -> Node:
             gain = (
                 0.5 if isinstance(turned, Sum) and isinstance(turned.terms[0], Leaf) else -0.5
             )  # n − 1
-        if turned and _minus_signs(turned) < _minus_signs(own) + gain:
+        if turned and minus_signs(turned) < minus_signs(own) + gain:
             own, scale = turned, scale * (-1) ** abs(k)
         (above if k > 0 else below).append(raised(own, abs(k)))
     return quotient(scale, above, below)
@@ -136,7 +136,7 @@ def _lead(node: Node) -> int:
     return 0 if not name.isalpha() else 1 if len(name) == 1 else 2
 
 
-def _minus_signs(node: Node) -> int:
+def minus_signs(node: Node) -> int:
     return sum(map(_is_negative, node.terms)) if isinstance(node, Sum) else 0
 
 

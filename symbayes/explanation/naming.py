@@ -47,6 +47,7 @@ MOST_TABULATED = 24  # values of a distribution whose table is all that is said 
 _MOST_COMPONENTS = 200  # that are each recognised, for one phrase
 _MOST_CELLS = 72  # of a two-way table
 MOST_NAMED_FACTORS = 8  # of a joint distribution, that a sentence names
+_DISCRETE = "a discrete distribution on "
 
 
 @compared
@@ -320,14 +321,14 @@ def formula(variables: Sequence[Symbol], terms: Sequence[Term]) -> Prose:
         return factors_in_words(factors)
     if len(variables) > 1 and (levels := tabulated_axes(variables, terms)):
         sizes = " × ".join(str(len(points.values)) for points in levels)
-        return (f"a discrete distribution on {sizes} values",)
+        return (f"{_DISCRETE}{sizes} values",)
     if 1 < len(variables) <= MOST_NAMED_FACTORS and (mixed := mixed_factors(found)):
         return mixed[0]
     if len(variables) > MOST_NAMED_FACTORS:
         return (f"a distribution of {len(variables):,} variables",)
     points = Univariate(variables[0], tuple(terms)).points() if len(variables) == 1 else None
     count = len(points.values) if points else 0
-    discrete = (f"a discrete distribution on {count:,} value{'s' * (count > 1)}",)
+    discrete = (f"{_DISCRETE}{count:,} value{'s' * (count > 1)}",)
     if points and (count <= MOST_TABULATED or len(found) > MOST_DESCRIBED_PIECES):
         return discrete
     if len(found) > MOST_DESCRIBED_PIECES:
@@ -450,6 +451,9 @@ def distributed(description: Prose) -> Prose:
 def stated(subject: Prose, variables: Sequence[Symbol], description: Prose) -> Prose:
     """ "The distribution of θ is Beta(2, 2)", or "… has the density 2θ"."""
     first = next(filter(None, description), None)
+    if isinstance(first, str) and first.startswith(_DISCRETE) and len(description) == 1:
+        size = first.removeprefix(_DISCRETE)
+        return (*subject, " distribution of ", *names(variables), f" has {size}")
     verb = " has " if isinstance(first, str) and first.startswith("the ") else " is "
     return (*subject, " distribution of ", *names(variables), verb, *description)
 

@@ -13,6 +13,7 @@ from symbayes.algebra.cells import branching, cells
 from symbayes.algebra.evaluation import sign
 from symbayes.algebra.kernel import (
     ONE,
+    Factor,
     Kernel,
     as_kernel,
     base_symbols,
@@ -144,15 +145,12 @@ class LaplaceApproximation(Passage):
         needs = (Condition(cancel(m.exact), ">") for m in minors if m.flat.symbols)
         known += tuple(c for c in needs if sign_on(c.scalar, Region(given=known)) != 1)
         self._assumed = tuple(dict.fromkeys((*assumed, *known)))
-        size = minors[-1]
-        if size.flat.symbols:  # with each factor positive, its root is the product of theirs
-            size = oriented(cancel(size.exact), Region(given=known))
         self._peak = explained.Expansion(
             term,
             {x: self._modes[x].kernel for x in own},
             curvature,
             minors[-1],
-            power(2 * PI, HALF * len(own)) * value_power(size, -HALF),
+            power(2 * PI, HALF * len(own)) * _inverse_root(minors[-1], known),
             _height(model.likelihood_terms, point, known, "the likelihood at the mode"),
             _height(prior.terms, point, known, "the prior density at the mode"),
             known,
@@ -430,6 +428,17 @@ def _kink(point: PeakPoint, own: Sequence[Symbol]) -> InputError:
         f"The posterior changes its formula at its mode, {_place(point, own)}, as at a kink or a "
         f"jump. Laplace's method needs one curvature there. {_INSTEAD}."
     )
+
+
+def _inverse_root(size: Kernel, known: tuple[Condition, ...]) -> Kernel:
+    """Of a determinant; in letters, factor by factor where each is known to be positive."""
+    if size.flat.symbols:
+        region = Region(given=known)
+        apart = oriented(cancel(size.exact), region)
+        plain = all(not isinstance(b, Factor) and sign_on(b, region) == 1 for b in apart.powers)
+        if plain and apart.coefficient > 0:
+            return apart**-HALF
+    return value_power(size, -HALF)
 
 
 def _height(

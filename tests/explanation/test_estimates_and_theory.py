@@ -3,7 +3,8 @@
 import math
 
 import pytest
-from sympy import Abs, Rational, exp, log, oo, symbols
+from scipy import stats
+from sympy import Abs, Piecewise, Rational, exp, log, oo, symbols
 
 from symbayes import (
     Bernoulli,
@@ -18,6 +19,7 @@ from symbayes import (
     Normal,
     Pareto,
     Poisson,
+    Sample,
     Uniform,
     handout,
 )
@@ -109,3 +111,23 @@ def test_a_handout_states_a_likelihood_of_hypotheses_and_marks_what_is_rounded()
     text = handout(model).to_markdown()
     assert "$0.98$ under ill and $0.02$ under well" in text
     assert "with probability about $0.8024$" in text
+
+
+def test_a_loss_in_steps_works_out_its_probability():
+    decision = Normal(1, sd=2).decide({"go": Piecewise((10, x < 0), (0, True)), "stay": 4})
+    assert float(decision.expected_loss("go")) == pytest.approx(10 * stats.norm.cdf(-0.5))
+    assert "Φ" in working(decision)
+
+
+def test_laplace_in_letters_has_no_hidden_minus_signs():
+    n, k = symbols("n k")
+    counts = Model(Poisson(lam).likelihood(Sample("y", n)), {lam: Gamma(a, rate=b)})
+    text = working(counts.laplace())
+    assert "/λ − (b + n)" in text
+    assert "exp(−b(a + Σyᵢ − 1)/(b + n))" in text
+    coin = Model(Binomial(n, theta).likelihood(k), {theta: Uniform(0, 1)})
+    assert "(k − n)" not in working(coin.laplace())
+
+
+def test_a_finite_distribution_is_introduced_by_its_size():
+    assert "The distribution of x has 2 values." in working(Discrete({"r": 1, "d": 3}).entropy())

@@ -15,7 +15,7 @@ from symbayes.derivation.claims import as_derivative, closing
 from symbayes.derivation.display import quoted, settled, show_arranged
 from symbayes.derivation.formulas import number, product_of, show_expression, sum_of
 from symbayes.derivation.integral_display import posed_as, show_integral, throughout
-from symbayes.derivation.shortest_forms import abbreviated, arranged, length
+from symbayes.derivation.shortest_forms import abbreviated, arranged, length, minus_signs
 from symbayes.derivation.tree import (
     IT,
     Call,
@@ -118,7 +118,7 @@ def signed(s: Scalar, region: Region) -> Node:
     """At its shortest, unless that hides the sign of a factor."""
     plain, kernel = arranged(s), oriented(s, region)
     sums = [b for b in kernel.powers if isinstance(b, Poly) and len(b.terms) > 1]
-    if not any(min(b.terms.values()) < 0 and sign_on(b, region) for b in sums):
+    if not any(minus_signs(arranged(b)) and sign_on(b, region) for b in sums):
         return plain
     free = [b for b in sums if kernel.powers[b] == 1 and sign_on(b, region) is None]
     if kernel.coefficient < 0 and free:  # a factor that changes sign takes the minus

@@ -111,7 +111,7 @@ def expectation(
     if found is None and answer.kernel.closed and len(d.variables) > 1:
         return None
     if expr.has(*BRANCHING) and (parts := by_ranges(d, answer, terms)):
-        return [parts]
+        return parts
     quantity = Quantity(show_expression(expr), as_kernel(from_sympy(expr)))
     if found and (apart := _term_by_term(d, expr)) and length(apart) < length(found.node):
         found = replaced(found, node=apart)

@@ -219,7 +219,7 @@ def search(dist: Univariate, q: fmpq, value: Kernel) -> Iterator[Step]:
         rows.append(((place,), ("≈ ", reached), (side, quoted(target))))
     header = ((t,), (_cdf(dist.x, t, " > " if q > HALF else " ≤ "),), ("which is",))
     reason = (
-        "No formula solves this equation, so close in on its root from both sides. "
+        "No formula for the root was found, so close in on it from both sides. "
         "The probability passes its target between these two values."
     )
     yield Step((reason,), table=Table(header, tuple(rows)))

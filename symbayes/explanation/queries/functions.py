@@ -210,7 +210,10 @@ class Transformation(Outcome):
         (image,), label = change.images, naming.density_label([self.new], given_data)
         old, slope = self.source.lettered.term.kernel, change.jacobian(change.images[0])
         put = put_in(show_arranged(old), {change.u: arranged(image)})
-        sides = [product_of([put, _shortest(slope)]), show_arranged(self.closed.kernel)]
+        sides = [
+            product_of([put, *[_shortest(slope)] * (slope != ONE)]),
+            show_arranged(self.closed.kernel),
+        ]
         if abs(length(sides[0]) - length(sides[1])) < 0.15:  # it only puts the factors in order
             del sides[0]
         body = Quantity(change.body(True), old.subs({change.u: image}) * slope)

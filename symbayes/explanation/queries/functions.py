@@ -364,7 +364,7 @@ def _by_conditioning(change: _Change) -> Step | None:
             " for the distribution function of ",
         ),
         *(Leaf(u), ", ", Label("", arguments=(event, " = ", average)), ". "),
-        "Both are found numerically, to certified digits.",
+        "Such integrals are found numerically, and every digit given is certified.",
     )
     return Step(words, detail="brief", assuming=tuple(c.expression() for c in region.facts()))
 

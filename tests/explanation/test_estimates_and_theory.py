@@ -131,3 +131,7 @@ def test_laplace_in_letters_has_no_hidden_minus_signs():
 
 def test_a_finite_distribution_is_introduced_by_its_size():
     assert "The distribution of x has 2 values." in working(Discrete({"r": 1, "d": 3}).entropy())
+
+
+def test_an_estimate_with_no_formula_still_shows_its_data():
+    assert "The data are 1, 2 and 4" in working(Cauchy(theta, scale=3).likelihood([1, 2, 4]).mle())

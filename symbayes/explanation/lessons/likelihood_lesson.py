@@ -111,7 +111,6 @@ class Maximised:
     def single(self, at: Kernel, otherwise: Explanation) -> Iterator[Step]:
         """The steps to the maximum in one variable."""
         lesson, d = self._lesson, self.lettered()
-        if lesson and d and (found := single(d, LIKELIHOOD, lesson.cell, at)):
-            yield from (*lesson.steps(), *found)
-        else:
-            yield from otherwise()
+        found = lesson and d and single(d, LIKELIHOOD, lesson.cell, at)
+        yield from lesson.steps() if lesson else ()
+        yield from found or otherwise()

@@ -166,7 +166,7 @@ def _upper_tail(shares: Shares, answer: Answer, event: Sequence[Case], ends: End
         return None
     words = (
         *("The probability that ", Leaf(d.x), " is above ", quoted(lower)),
-        *(" is the upper tail of ", *d.name, f", which is {TABULATED[above.node.name]}."),
+        *(" is the upper tail of ", *d.name, f", which is given by {TABULATED[above.node.name]}."),
     )
     bases = [*above.kernel.subs({shares.t: lower}).powers]
     if above.expr is not None or len(bases) != 1 or not isinstance(bases[0], Function):

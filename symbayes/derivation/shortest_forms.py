@@ -29,6 +29,7 @@ from symbayes.exact.polynomials import coefficients
 from symbayes.exact.scalars import (
     Poly,
     Scalar,
+    constant_term,
     content,
     from_sympy,
     is_radical,
@@ -59,7 +60,7 @@ def arranged(s: Scalar) -> Node:
         return show_scalar(s)
     if any(map(is_radical, s.generators)):
         return _under_one_root(s)
-    scale, powers = factor(s)
+    scale, powers = _about_a_decimal(*factor(s))
     irreducible = list(powers.values()) == [1] and abs(scale) == 1 and len(s.terms) > 1
     whole = show_scalar(s) if irreducible else _factored(scale, powers)
     if s.slopes is not None:
@@ -69,6 +70,15 @@ def arranged(s: Scalar) -> Node:
         return _added([whole]) if irreducible and len(s.terms) == 2 else whole
     apart = _added([arranged(part) for part in best])
     return min(whole, apart, *_gathered(s, powers), key=length)
+
+
+def _about_a_decimal(scale: fmpq, powers: Mapping[Poly, int]) -> tuple[fmpq, Mapping[Poly, int]]:
+    """A square such as (20μ − 49)²/200 as 2(μ − 2.45)², which shows its centre."""
+    if [*powers.values()] == [2] and (f := next(iter(powers))).slopes and constant_term(f):
+        slope, *others = f.slopes.values()
+        if not others and slope.p % 5 == 0 and isinstance(monic := f / slope, Poly):
+            return scale * slope**2, {monic: 2}
+    return scale, powers
 
 
 def _gathered(s: Poly, powers: Mapping[Poly, int]) -> Iterator[Node]:

@@ -15,6 +15,7 @@ from symbayes.printing.notation import Notation
 _LEVELS = get_args(Detail)
 _SPACING = re.compile(r"[ ·*]|\\cdot\b|\\,")
 _NARROWEST = 12  # of a column of labels that wrap
+_LIKEWISE: Prose = ("In the same way,",)  # for a reason that has just been given
 
 SLACK = 10
 """What a line keeps free for the relation, an indent and the brackets around a broken sum."""
@@ -33,12 +34,15 @@ def parts(steps: Sequence[Step], detail: Detail) -> list[HeadedSteps]:
         raise InputError(f'The detail must be "brief", "normal" or "full", not {shown(detail)}.')
     levels = _LEVELS[: _LEVELS.index(detail) + 1]
     found = [HeadedSteps((), [])]
+    last: Prose = ()
     for step in steps:
         if step.heading:
             found.append(HeadedSteps(step.heading, []))
         chains = step.equations if detail == "full" else _without_minor(step.equations)
         if step.detail in levels and (step.reason or chains or step.table):
-            found[-1].steps.append(Step(step.reason, chains, step.table))
+            again = last and step.reason == last and chains and not step.heading
+            found[-1].steps.append(Step(_LIKEWISE if again else step.reason, chains, step.table))
+            last = step.reason
     return [part for part in found if part.steps]
 
 

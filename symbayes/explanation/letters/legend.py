@@ -207,7 +207,7 @@ class Legend:
 
     def listing(self, letters: Sequence[Symbol]) -> Prose:
         """a = 2, b = 1 and n = 5."""
-        pairs = ((Leaf(x), " = ", quoted(self.values[x])) for x in letters)
+        pairs = ((Leaf(x), " = ", quoted(v := self.values[x], _as_figure(v))) for x in letters)
         return listed(Label("", arguments=pair) for pair in pairs)
 
 

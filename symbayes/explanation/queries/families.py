@@ -24,11 +24,11 @@ from symbayes.explanation.queries.density import LetteredDensity, like
 from symbayes.integration.rule import Named
 
 _LETTERS = {
-    "a": ("a", "alpha"),
-    "b": ("b", "beta"),
-    "shape": ("a", "alpha"),
-    "rate": ("b", "beta"),
-    "scale": ("b", "beta"),
+    "a": ("a", "alpha", "r"),
+    "b": ("b", "beta", "s"),
+    "shape": ("a", "alpha", "r"),
+    "rate": ("b", "beta", "c"),
+    "scale": ("b", "beta", "c"),
     "lower": ("a", "alpha"),
     "upper": ("b", "beta"),
     "mode": ("c", "gamma"),

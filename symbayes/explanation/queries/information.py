@@ -36,6 +36,7 @@ from symbayes.derivation.tree import (
 from symbayes.exact.factoring import cancel
 from symbayes.exact.polynomials import derivative, linear
 from symbayes.exact.scalars import (
+    NO_SYMBOLS,
     Poly,
     Scalar,
     Symbol,
@@ -158,7 +159,8 @@ def steps(
     head = "I" if seen.draws == 1 else "J"
     *first, last = _over_table(own, head) if own.tabulated else _expectations(own)
     yield from first
-    if not seen.letters and seen.draws == 1:
+    held = NO_SYMBOLS.union(*(symbols_of(own.at(*pair)) for pair in own.summands))
+    if not seen.links and held.isdisjoint(seen.letters) and seen.draws == 1:
         asked = zip(own.summands, last.equations, strict=True)
         yield replace(last, equations=tuple(e for pair, e in asked if pair in values))
         return

@@ -142,3 +142,18 @@ def test_a_factor_keeps_its_positive_sign():
 def test_a_band_is_not_cut_along_its_middle():
     meeting = sb.Joint({x: UNIT, y: UNIT}).probability(abs(x - y) < Rational(1, 4))
     assert meeting == 1 - Rational(3, 4) ** 2 and "3 parts" in working(meeting)
+
+
+def test_a_full_conditional_shows_the_centre_of_its_square():
+    data = sb.Normal(a, precision=t).likelihood([2.2, 3.1, 1.8, 2.7])
+    model = sb.Model(data, {a: sb.Normal(0, sd=10), t: sb.Gamma(1, rate=1)})
+    assert "Gamma(3, rate 2(2.45 − a)² + 1.485)" in working(model.posterior(t, given=a))
+
+
+def test_a_reason_is_not_given_twice_in_a_row():
+    words = working(sb.Density(x + y, (x, 0, 1), (y, 0, 1)).covariance(x, y))
+    assert words.count("An expectation is") == 1 and words.count("In the same way,") == 2
+
+
+def test_a_known_argument_that_the_information_lacks_is_not_put_in():
+    assert working(sb.Pareto(a, minimum=2).fisher_information(a)).count("I(a) = 1/a²") == 1

@@ -125,7 +125,7 @@ class Distribution(Conditionable):
             return self
         kept = ("anonymous", "letters", "proper", "grids", "averaged", "labels")
         same = {name: getattr(self, name) for name in kept}
-        return self._derived(self.variables, tuple(map(_settled, self.terms)), givens=(), **same)
+        return self._derived(self.variables, tuple(map(_settled, self.terms)), **same)
 
     def subs(self, values: Mapping[Any, Any]) -> Distribution:
         """The distribution with values for some of its letters, or data for a `Sample`, which also
@@ -230,7 +230,7 @@ class Distribution(Conditionable):
 
     def _from(self, found: conditioning.Conditioned) -> Distribution:
         source = self.avoiding(frozenset(found.given.letters))
-        stated = self.role, self._factors, self.variables, self.terms
+        stated = self.role, self._factors, self.variables, self.terms, self.proper
         origin = partial(conditioning_steps.steps, source.origin, found, *stated)
         needs = self.requirements + givens.requirements_of(found)
         labels = {i: self.labelled[x] for i, x in enumerate(found.variables) if x in self.labelled}

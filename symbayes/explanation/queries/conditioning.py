@@ -71,6 +71,7 @@ def steps(
     factors: Sequence[Kernel],
     variables: Sequence[Symbol],
     joint: Sequence[Term],
+    proper: bool,
 ) -> Iterator[Step]:
     """`factors` are those of the `joint` density, if it was stated as a product."""
     yield from origin()
@@ -85,7 +86,7 @@ def steps(
         yield from carried(assuming(own, total), [given])
         return
     label = Label("P", arguments=(given, *[" | data"] * role.startswith("posterior")))
-    if is_certain(total.kernel, joint):
+    if proper and is_certain(total.kernel, joint):
         yield step(
             ("The condition ", given, " is certain to hold, so it changes nothing."), detail="brief"
         )

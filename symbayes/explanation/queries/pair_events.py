@@ -76,7 +76,7 @@ def _by_share(terms: Sequence[Term], event: Boolean, label: Label, value: Kernel
             laws[name.expr] = shape, rate, form
     whole = Region(found[0].region.axes)
     regions = [c.region for case in cases(event) for c in cells(Term(ONE, whole.where(case)))]
-    if len(laws) != 2 or len(regions) != 1:
+    if len(laws) != 2 or len(regions) != 1 or regions[0].axes != whole.axes:
         return None
     for u, v in permutations(laws):
         edge = _edge(regions[0], u, whole)

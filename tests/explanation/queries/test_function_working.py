@@ -4,10 +4,11 @@ import math
 
 import pytest
 import scipy.stats
-from sympy import Eq, Max, Min, Rational, log, pi, symbols
+from sympy import Eq, Max, Min, Rational, log, oo, pi, symbols
 
 import symbayes as sb
 from symbayes.errors import InputError
+from symbayes.limits import GENERATIONS
 
 a, b, n, p, t, x, y, theta = symbols("a b n p t x y theta")
 UNIT = sb.Uniform(0, 1)
@@ -157,3 +158,31 @@ def test_a_reason_is_not_given_twice_in_a_row():
 
 def test_a_known_argument_that_the_information_lacks_is_not_put_in():
     assert working(sb.Pareto(a, minimum=2).fisher_information(a)).count("I(a) = 1/a²") == 1
+
+
+def test_a_bound_on_one_gamma_leaves_no_share_of_a_beta():
+    rates = sb.Joint({a: sb.Gamma(9, rate=3), b: sb.Gamma(12, rate=7)})
+    first, second = scipy.stats.gamma(9, scale=1 / 3), scipy.stats.gamma(12, scale=1 / 7)
+    chance = rates.probability((a < 2 * b) & (b > 1))
+    assert float(chance) == pytest.approx(second.expect(lambda v: first.cdf(2 * v), lb=1))
+    assert "Beta(9, 12)" not in working(chance)
+
+
+@pytest.mark.parametrize(
+    "flat",
+    [
+        sb.Improper(1, (x, 0, 1), (y, 0, oo)),
+        sb.Joint({x: UNIT, y: sb.Improper(1, (y, 0, oo))}),
+    ],
+)
+def test_an_improper_mass_of_one_is_no_certainty(flat):
+    mean = flat.expectation(y, given=y < 1)
+    assert mean == Rational(1, 2) and "certain" not in working(mean)
+
+
+def test_a_long_lineage_keeps_its_condition():
+    pair = sb.Joint({x: sb.Exponential(rate=1), y: sb.Exponential(rate=x)})
+    cut = pair.marginal(x, given={y: 2})
+    for end in range(GENERATIONS + 2, 0, -1):
+        cut = cut.truncate(0, end)
+    assert str(cut.mean()).startswith("E[x | y = 2] = ")

@@ -139,7 +139,7 @@ def stated(prior: Prior, seen: Collection[Symbol] = ()) -> Iterator[Block]:
 
 def _factorisation(prior: Prior) -> Iterator[Block]:
     discrete = all(a.discrete for p in prior.parts for t in p.terms for a in t.region.axes.values())
-    head = "P" if discrete else naming.density_head(prior.variables)
+    head = "P" if discrete else "p"
 
     def factor(part: Distribution) -> Node:
         return Label(head, arguments=_given(part))

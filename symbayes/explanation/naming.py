@@ -230,12 +230,7 @@ def names(variables: Sequence[Symbol]) -> Prose:
 
 def density_label(variables: Sequence[Symbol], given_data: bool = False) -> Label:
     """p(θ), or p(θ | data)."""
-    return Label(density_head(variables), arguments=(*names(variables), *[" | data"] * given_data))
-
-
-def density_head(variables: Sequence[Symbol]) -> str:
-    """The letter of a density, which a parameter may have taken."""
-    return "f" if any(x.name == "p" for x in variables) else "p"
+    return Label("p", arguments=(*names(variables), *[" | data"] * given_data))
 
 
 def conditional(x: Symbol, given: Prose) -> Node:

@@ -53,9 +53,12 @@ def named_apart(parts: Sequence[P]) -> list[P]:
             scopes.setdefault(x.scope, {})[x] = None
         else:
             spellings.update(_spellings(x))
-    if not scopes:
+    if not scopes and "p" not in spellings:
         return [*parts]
     taken = set(map(letters.parts, spellings.union(*map(_heads, nodes))))
+    if "p" in spellings and "f" not in spellings:
+        parts = [mapped(part, _density_as_f) for part in parts]
+        taken.add(letters.parts("f"))
     names: dict[Symbol, Symbol] = {}
     waiting = [list(scope) for scope in scopes.values()]
     for insist in (False, True):  # a scope that can keep its own letters does
@@ -67,6 +70,12 @@ def named_apart(parts: Sequence[P]) -> list[P]:
                     names.update(zip(scope, map(sympy.Symbol, choice), strict=True))
                     break
     return [mapped(part, lambda node: _renamed(node, names)) for part in parts]
+
+
+def _density_as_f(node: Node) -> Node:
+    """Beside a parameter p, a density is f: p(p | data) would give one letter two meanings."""
+    node = rebuilt(node, _density_as_f)
+    return replaced(node, head="f") if isinstance(node, tree.Label) and node.head == "p" else node
 
 
 def _choices(scope: Sequence[Local]) -> Iterator[Sequence[str]]:

@@ -154,6 +154,8 @@ class _Writer:
         if closes:
             work = [side for side in written.values() if side is not None][:-2]
             written |= self._ending(chain, rounded=any(map(_is_inexact, work)))
+            if _is_detour(work, before[-1]):
+                written[len(before) - 1] = None
         elif (value := self._outcome(chain, written[len(before)])) is not None:
             written[len(before) + (len(before) < 2 and figures(end) <= MOST_FIGURES)] = value
         kept = {i: side for i, side in written.items() if side is not None}
@@ -340,6 +342,12 @@ def _is_worked(cell: Prose) -> bool:
     work = cell[0] if cell[1:2] == (" = ",) else None
     shown = work.shown if isinstance(work, tree.Quantity | tree.Claimed) else None
     return isinstance(shown, tree.Power | tree.Product | tree.Sum)
+
+
+def _is_detour(work: Sequence[Node], exact: Node) -> bool:
+    """Whether a fraction stands between decimals, as in 0.2 · 15 + 0.3 · 25 = 21/2 = 10.5."""
+    fraction = isinstance(number := bare(exact), Number) and ends(number.value)
+    return fraction and any(isinstance(node, Decimal) for node in walk(tuple(work[-1:])))
 
 
 def _answers(parts: Sequence[Part]) -> list[Equation | None]:

@@ -352,7 +352,7 @@ def prior_step(
             parts.append((subject, " ~ ", *name, *(() if plain or not place else (",", *place))))
         where = (*known, *throughout(prior.term.region))
         label = Label(
-            naming.density_head(variables),
+            "p",
             arguments=(*naming.names(own), *((" | ", *above) if above else ())),
         )
         chain = proportional(label, [show_arranged(kernel)], ordered(held), where)

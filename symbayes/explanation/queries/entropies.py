@@ -58,7 +58,7 @@ class Names:
 
     @classmethod
     def of_one(cls, variables: tuple[Symbol, ...]) -> Names:
-        return cls(variables, (naming.density_head(variables),))
+        return cls(variables, ("p",))
 
     @classmethod
     def of_two(cls, variables: tuple[Symbol, ...], letters: Iterable[Symbol]) -> Names:
@@ -204,7 +204,9 @@ def _in_letters(
     d: LetteredDensity, other: Named | None, legend: Legend, names: Names, answer: Answer
 ) -> list[Step] | None:
     try:
-        q = other and [*map(legend.informed, Catalogued.of(other).terms_for(d.variables))]
+        second = Catalogued.of(other).terms_for(d.variables) if other else ()
+        legend.assume(*(c for term in second for c in term.region.given))
+        q = other and [*map(legend.informed, second)]
         found = log_average(d.variables, [*map(legend.informed, d.terms)], q)
         piece, *more = found.pieces
         needs = (c.subs(legend.values) for c in found.conditions)

@@ -102,7 +102,7 @@ def renaming(own: Symbol, new: Symbol) -> Step:
 def _density_at(u: Symbol, at: Node, given_data: bool) -> Label:
     """The density of u, which has that letter below it, at some other value."""
     name = GREEK.get((own := parts(u.name)).stem, own.stem) + own.subscript
-    return Label(naming.density_head([u]), name, (at, *[" | data"] * given_data))
+    return Label("p", name, (at, *[" | data"] * given_data))
 
 
 def _shortest(kernel: Kernel) -> Node:
@@ -167,7 +167,7 @@ class _Change:
                 factors: list[Node] = [_density_at(v, at[v], self.given_data) for v in at]
             else:
                 values = (*between(", ", at.values()), *[" | data"] * self.given_data)
-                factors = [Label(naming.density_head(list(at)), arguments=values)]
+                factors = [Label("p", arguments=values)]
             if (slope := self.jacobian(image)) != ONE:
                 factors.append(quoted(slope, _shortest(slope)))
             terms.append(product_of(factors))

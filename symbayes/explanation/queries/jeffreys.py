@@ -47,8 +47,7 @@ class Rule:
             yield Equation((name, whole, square), posed=whole, assuming=self.known)
         root = Call("sqrt", (square,))
         shapes = [show_arranged(term.kernel) for term in self.root if not self.root[1:]]
-        head = naming.density_head([*self.parameters, *letters])
-        sides = equation(Label(head, arguments=naming.names(self.parameters)), root, *shapes).sides
+        sides = equation(Label("p", arguments=naming.names(self.parameters)), root, *shapes).sides
         yield Equation(sides, self.parameters, posed=root, assuming=self.known)
 
 

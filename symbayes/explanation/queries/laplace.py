@@ -230,7 +230,7 @@ class Working:
                 *(quoted(peak.volume, volume), "."),
             )
             yield Step(words, (self._chain(name, peak.determinant, *sides),), detail="brief")
-        density = Label(naming.density_head(self.own), arguments=self.at)
+        density = Label("p", arguments=self.at)
         words = (
             *(
                 "The Occam factor ",

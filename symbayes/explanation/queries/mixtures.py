@@ -115,7 +115,7 @@ class Components:
         x, new, points = self.parameter, predictive.x, predictive.points()
         assert x is not None
         data = (" | data",) * role.startswith("posterior")
-        head = "P" if predictive.discrete else naming.density_head([x, new])
+        head = "P" if predictive.discrete else "p"
         own = Label(head, arguments=(Leaf(new), " | ", Leaf(x)))
         weight = Label("P", arguments=(Leaf(x), *data))
         label = Label(head, arguments=(Leaf(new), *data))

@@ -128,7 +128,7 @@ def _averaged(
             Label("G" if "F" in (u.name, v.name) else "F", _mark(u)),
             [" | data"] * given_data,
         )
-        density = Label(naming.density_head([u, v]), _mark(v), (Leaf(v), *data))
+        density = Label("p", _mark(v), (Leaf(v), *data))
         sums, said = [], list[Prose]()
         for region, (end, side) in zip(found, edges, strict=True):
             bound, axis = quoted(end, arranged(end)), region.axes[v]

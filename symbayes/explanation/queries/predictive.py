@@ -74,9 +74,8 @@ class Outcome:
         arguments = dict(with_values(form.named, values).arguments)
         if isinstance(sd := arguments.pop("sd", None), fmpq | Poly):
             arguments["variance"] = cancel(sd * sd)
-        if isinstance(scale := arguments.get("scale"), Poly) and any(
-            map(is_radical, scale.generators)
-        ):
+        scale = arguments.get("scale") if "location" in arguments else None
+        if isinstance(scale, Poly) and any(map(is_radical, scale.generators)):
             square = self.legend.define(cancel(scale * scale), "stilde", "tautilde", squared=True)
             arguments["scale"] = real_power(square, HALF)
         return Named(form.named.family, arguments)
@@ -186,8 +185,7 @@ class Prediction(Outcome):
         """What follows the derivation of the source. The `actual` terms are those in numbers."""
         legend, source = self.legend, self.source
         variables = [x for x in source.lettered.term.region.axes if x in self.one.symbols]
-        head = naming.density_head(variables)
-        model = Label(head, arguments=(Leaf(self.new), " | ", *naming.names(variables)))
+        model = Label("p", arguments=(Leaf(self.new), " | ", *naming.names(variables)))
         place = naming.where(self.one)
         words: Prose = (
             *("A new observation is ", Leaf(self.new), " ~ ", show_named(*self.sampling)),

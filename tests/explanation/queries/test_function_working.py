@@ -186,3 +186,15 @@ def test_a_long_lineage_keeps_its_condition():
     for end in range(GENERATIONS + 2, 0, -1):
         cut = cut.truncate(0, end)
     assert str(cut.mean()).startswith("E[x | y = 2] = ")
+
+
+def test_beside_a_letter_p_a_density_is_f():
+    words = working(sb.Bernoulli(p).kl_divergence(sb.Bernoulli(t)))
+    assert "f(x) = p^x" in words and "p(x)" not in words and "|" not in words
+
+
+def test_no_fraction_stands_between_decimals():
+    losses = {"wait": {"dry": 15, "wet": 0}, "go": {"dry": 0, "wet": 25}}
+    assert "0.7 · 15 + 0.3 · 0 = 10.5" in working(
+        sb.Discrete({"dry": 0.7, "wet": 0.3}).decide(losses)
+    )

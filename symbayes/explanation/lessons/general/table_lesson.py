@@ -149,8 +149,7 @@ def _averaging_steps(table: Hypotheses) -> Iterator[Step]:
     value = (varied or telling)[len(varied) // 2]
     alone = len(varied) == 1 and table.complete
     lead = ". That changes it only for " if alone else ". For example, take "
-    head = naming.density_head([table.x, *others])
-    worked, label = table.given(value), Label(head, arguments=("data | ", *_at(table, value)))
+    worked, label = table.given(value), Label("p", arguments=("data | ", *_at(table, value)))
     words = (
         *("Given ", Leaf(table.x), ", average the likelihood over the prior of "),
         *(*_other_names(table), lead, *_at(table, value), "."),

@@ -67,6 +67,8 @@ def _as_one_product(expr: Expr) -> Node:
     if expr.is_Mul and expr.as_coeff_Mul()[0] < 0:  # one of its sums may take the minus sign
         parts |= {-part: arranged(from_sympy(-part)) for part in parts if part in expr.args}
     shorter = {show_expression(part): node for part, node in parts.items()}
+    for e in (e for e in expr.atoms(sympy.exp) if e.exp in parts):  # shown with its sign in front
+        shorter[show_expression(e)] = Call("exp", (parts[e.exp],))
     factors = sympy.Mul.make_args(expr)
     falling = [f for f in factors if f.is_Pow and _is_negative(f.exp) and not f.exp.is_number]
     if not falling:

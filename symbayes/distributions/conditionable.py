@@ -96,6 +96,7 @@ class Conditionable(Queryable):
         letters, items = givens.letters_and_events(given, subject.variables, bool(self.labels))
         whole = ReadEvent(sympy.true)
         for item in items:
+            self._require_undecided(item)  # the subject has a symbol, and would not object
             subject, (event,) = subject._about_events(read := subject._read(item), any_key=True)
             whole = ReadEvent(whole.relation & event, whole.keys + read.keys)
         return subject, givens.read_given(letters, whole.relation, subject.terms), whole
@@ -143,8 +144,8 @@ class Conditionable(Queryable):
         """The condition moves to the distribution if it is no event, or if it ties two counts."""
         if given is None:
             return self._events(event)
-        subject, (asked,) = self._about_events(read := self._read(event), any_key=True)
-        subject, known, condition = subject._read_given(given, asked)
+        _, (asked,) = self._about_events(read := self._read(event), any_key=True)
+        subject, known, condition = self._read_given(given, asked)
         if known.singular:
             return subject._given_that(known, asked)._about_events(read)
         own = None

@@ -346,9 +346,12 @@ class Queryable(Passage):
     def _read(self, event: Any) -> ReadEvent:
         said = in_words(event, self.variables, self.grids)
         relation = self._in_own_letters(read_any_event(event, said, self.grids))
+        self._require_undecided(event)
+        return ReadEvent(relation, tuple(map(self._in_own_letters, said)))
+
+    def _require_undecided(self, event: Any) -> None:
         if self.anonymous and isinstance(event, BooleanAtom):
             require_undecided(self.variables, self.terms, event)
-        return ReadEvent(relation, tuple(map(self._in_own_letters, said)))
 
     def _about_events(self, *read: ReadEvent, any_key: bool = False) -> tuple[Self, list[Boolean]]:
         """A continuous key is refused, unless `any_key` may have a value."""

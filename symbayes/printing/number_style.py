@@ -345,8 +345,8 @@ def _is_worked(cell: Prose) -> bool:
 
 
 def _is_detour(work: Sequence[Node], exact: Node) -> bool:
-    """Whether a fraction stands between decimals, as in 0.2 · 15 + 0.3 · 25 = 21/2 = 10.5."""
-    fraction = isinstance(number := bare(exact), Number) and ends(number.value)
+    """Whether hundredths stand as a fraction between decimals: 0.7 · 15 = 21/2 = 10.5."""
+    fraction = isinstance(number := bare(exact), Number) and (100 * number.value).q == 1
     return fraction and any(isinstance(node, Decimal) for node in walk(tuple(work[-1:])))
 
 

@@ -66,6 +66,7 @@ def test_an_event_that_has_lost_its_symbol_is_refused(prior):
         lambda: prior.probability(w > 0),
         lambda: prior.probability(Eq(w, 0)),
         lambda: prior.probability(v < 1, given=w > 0),
+        lambda: prior.expectation(v, given=w > 0),
         lambda: prior.plot(event=w > 0),
     ):
         with pytest.raises(sb.SymbayesError, match="its symbol is lost"):

@@ -139,7 +139,7 @@ def test_a_second_meaning_is_found():
 
 def test_an_identity_takes_other_letters_than_the_prior():
     """Without the pass that names them apart, the check finds the collision."""
-    steps = derivation("two rates").steps
+    steps = derivation("sum of two").steps
     assert {"a", "b"} <= set(two_meanings(steps))
     assert "Γ(α) Γ(β)/Γ(α + β)" in Derivation(steps).to_text()
 

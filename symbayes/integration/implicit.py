@@ -39,7 +39,6 @@ from symbayes.integration.marginals import (
 )
 from symbayes.integration.pushforward import is_implicit, pushforward, sources
 from symbayes.integration.rules.continuous.beta import BetaKernel
-from symbayes.integration.rules.continuous.student import StudentKernel
 from symbayes.integration.rules.multivariate.simplices import without_last
 from symbayes.numerics.marginals.chords import Chords
 from symbayes.numerics.marginals.marginal import Hill, Marginal, marginal_in
@@ -58,16 +57,7 @@ class _BetaTail(BetaKernel):
     gives_way = False
 
 
-class _StudentTail(StudentKernel):
-    writes_out_odd = False
-
-
-_SEARCH = replace(
-    ENGINE, univariate=tuple(_StudentTail if r is StudentKernel else r for r in ENGINE.univariate)
-)
-"""For the areas of a search, as quadrature cannot bound a formula that cancels."""
-
-_TAILS = replace(_SEARCH, univariate=(_BetaTail, *_SEARCH.univariate), rewrites=())
+_TAILS = replace(ENGINE, univariate=(_BetaTail, *ENGINE.univariate), rewrites=())
 """For those of a high degree, which would be long polynomials."""
 
 _SPARE_BITS = 22  # that a quadrature forgoes of its working precision
@@ -228,7 +218,7 @@ class _Pointwise(Marginal):
             with suppress(UnsolvedError):
                 return area(*posed, _TAILS)
         try:
-            return area(*posed, _SEARCH)
+            return area(*posed)
         except UnsolvedError:
             if not self.is_planar:
                 raise

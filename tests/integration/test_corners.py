@@ -1,10 +1,16 @@
 """Branches of the rules that ordinary problems seldom reach, against mpmath or worked by hand."""
 
+import math
+
 import mpmath
 import pytest
+import scipy.integrate
+import scipy.stats
+import sympy
 from answers import assert_close, assert_closed_form, assert_digits
 from sympy import Piecewise, Poly, Rational, binomial, exp, lambdify, log, oo, sqrt, symbols
 
+import symbayes as sb
 from symbayes import (
     Bernoulli,
     Beta,
@@ -141,3 +147,15 @@ def test_a_negative_power_is_written_as_one_before_it_is_raised():
     assert "Write 1/t³ as t⁻³." in printed
     assert "(−1/(2 · 1²)) − (−1/(2 · 0.5²)) = 1.5" in printed
     assert posterior.derivation.verify()
+
+
+@pytest.mark.parametrize("first, second", [(3, 1), (5, 2), (5, 3), (9, 4)])
+def test_two_student_variables_are_compared_at_odd_degrees_of_freedom(first, second):
+    u, v = sympy.symbols("u v")
+    pair = sb.Joint({u: sb.StudentT(first, 1, 1), v: sb.StudentT(second, 3, 2)})
+    expected, _ = scipy.integrate.quad(
+        lambda t: scipy.stats.t.pdf(t, first, 1) * scipy.stats.t.cdf(t, second, 3, 2),
+        -math.inf,
+        math.inf,
+    )
+    assert float(pair.probability(v < u)) == pytest.approx(expected, rel=1e-9)

@@ -160,8 +160,6 @@ class StudentKernel(PearsonRule[StandardStudent]):
     """
 
     letter, kind = "z", "a Student-t integral"
-    writes_out_odd = True
-    """Odd degrees of freedom above 1, whose tail is an arctangent less nearly equal terms."""
 
     quadratic: Poly
     centre: Scalar
@@ -197,7 +195,9 @@ class StudentKernel(PearsonRule[StandardStudent]):
         sides = [integrand.sign(z) for z in ends if z is not None]
         most = _ELEMENTARY_ON_EITHER_SIDE if None in sides else _ELEMENTARY
         elementary = bool(sides and whole_df and whole_df <= most)
-        elementary &= cls.writes_out_odd or whole_df == 1 or not (whole_df or 0) % 2
+        if whole_df and whole_df > 1 and whole_df % 2:
+            # The tail is an arctangent less nearly equal terms, which quadrature cannot bound.
+            elementary &= all(symbols_of(z).isdisjoint(integrand.region.axes) for z in ends)
         standard = StandardStudent(cancel(height / c[2]), -e, elementary, integrand)
         if standard.by_parts(powers)[0].keys() - {0, 1}:
             return None

@@ -41,10 +41,8 @@ from symbayes.distributions.likelihood import Likelihood
 from symbayes.errors import SymbayesError
 from symbayes.inference.bayes_factor_plots import plot_sensitivity, plot_sequential
 from symbayes.inference.comparison import bayes_factor, compare
-from symbayes.inference.contingency import contingency_test
 from symbayes.inference.joint import Joint
 from symbayes.inference.model import Model
-from symbayes.inference.t_tests import t_test, t_test_from_statistic
 from symbayes.results.derivation import Derivation
 from symbayes.results.result import Result
 from symbayes.runtime.progress import time_limit
@@ -54,6 +52,8 @@ if TYPE_CHECKING:
     from symbayes.documents.document import Document
     from symbayes.documents.handout import handout
     from symbayes.documents.sheet import exercise_sheet, exercise_sheets
+    from symbayes.inference.standard_tests.contingency import contingency_test
+    from symbayes.inference.standard_tests.t_tests import t_test, t_test_from_statistic
 
 __all__ = [
     "Bernoulli",
@@ -117,20 +117,24 @@ __all__ = [
     "time_limit",
 ]
 
-_DOCUMENTS = {
-    "exercise_sheets": "sheet",
-    "HiddenCoin": "coin",
-    "Document": "document",
-    "handout": "handout",
-    "exercise_sheet": "sheet",
+_DEFERRED = {
+    "Document": "documents.document",
+    "HiddenCoin": "documents.coin",
+    "contingency_test": "inference.standard_tests.contingency",
+    "exercise_sheet": "documents.sheet",
+    "exercise_sheets": "documents.sheet",
+    "handout": "documents.handout",
+    "t_test": "inference.standard_tests.t_tests",
+    "t_test_from_statistic": "inference.standard_tests.t_tests",
 }
 
 
 def __getattr__(name: str) -> Any:
-    """The lecture notes are imported on first use."""
-    if name not in _DOCUMENTS:
+    """The lecture notes and the standard tests are imported on first use."""
+    if name not in _DEFERRED:
         raise AttributeError(f"module 'symbayes' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"symbayes.documents.{_DOCUMENTS[name]}"), name)
+    globals()[name] = getattr(importlib.import_module(f"symbayes.{_DEFERRED[name]}"), name)
+    return globals()[name]
 
 
 def __dir__() -> list[str]:

@@ -11,6 +11,9 @@ PRECISION_DIGITS = 10**4
 POINTS = 10**6
 """Points in a grid, or terms in a finite sum."""
 
+SUBMODELS = 2**14
+"""Submodels in the table of a regression or an analysis of variance."""
+
 EXPRESSION_DEPTH = 100
 """Levels of nesting in a SymPy expression."""
 

@@ -29,7 +29,7 @@ from symbayes.explanation.lessons.statement_steps import vectors_step
 from symbayes.explanation.letters.lettering import apart, tags
 from symbayes.explanation.structure import Rows
 from symbayes.inference.model import Model
-from symbayes.inference.t_tests import TStatistic
+from symbayes.inference.standard_tests.t_tests import TStatistic
 from symbayes.printing import text
 
 _WIDTH, _GAP = 74, 2.4  # of a table and between its columns, in digits

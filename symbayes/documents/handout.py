@@ -48,7 +48,6 @@ from symbayes.inference.comparability import require_comparable
 from symbayes.inference.comparison import (
     BayesFactor,
     Comparison,
-    StandardTest,
     compare,
     names_of,
     show_name,
@@ -56,7 +55,8 @@ from symbayes.inference.comparison import (
 from symbayes.inference.joint import Joint
 from symbayes.inference.model import Model
 from symbayes.inference.priors import Prior
-from symbayes.inference.t_tests import TTest
+from symbayes.inference.standard_tests.reports import StandardTest
+from symbayes.inference.standard_tests.t_tests import TTest
 from symbayes.printing import layout, text
 from symbayes.printing.number_style import Numbers, NumberStyle
 from symbayes.runtime.lazy import cached_property

@@ -27,8 +27,9 @@ from symbayes.documents.estimates import Estimates
 from symbayes.exact import balls
 from symbayes.explanation.lessons.standard_tests.t_summary import EFFECT
 from symbayes.inference.bayes_factor_plots import plot_sensitivity
-from symbayes.inference.comparison import Comparison, StandardTest
-from symbayes.inference.t_tests import TTest
+from symbayes.inference.comparison import Comparison
+from symbayes.inference.standard_tests.reports import StandardTest
+from symbayes.inference.standard_tests.t_tests import TTest
 from symbayes.integration.univariate import Univariate
 from symbayes.printing.number_style import NumberStyle
 
@@ -113,6 +114,7 @@ def _heights(prior: Univariate, posterior: Univariate, ax: "Axes") -> None:
 def _against_scale(test: TTest, ax: "Axes") -> None:
     from symbayes.plotting import model_plots
 
+    assert test.scale is not None
     own = float(balls.enclosure(test.scale, 53))
     widest = fmpq(math.ceil(max(_WIDEST, 2 * own) * 10), 10)
     # Closer together near 0, where the factor moves fastest.

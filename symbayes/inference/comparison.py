@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from bisect import bisect
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from symbayes.algebra.evaluation import compare as compare_values
 from symbayes.algebra.evaluation import enclosure, sign
@@ -45,17 +45,13 @@ from symbayes.results.result import Result
 from symbayes.results.tables import Summary
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.progress import watched
-from symbayes.runtime.records import replaced
 
 if TYPE_CHECKING:
     from symbayes.explanation.lessons.comparison_steps import Hypothesis
 
 _SCALE = ((100, "extreme"), (30, "very strong"), (10, "strong"), (3, "moderate"), (1, "anecdotal"))
 _SCALE_NAME = "on Jeffreys' scale, in the words of Lee and Wagenmakers"
-_TESTED = "H1", "H0"
 _MOST_DERIVED_MODELS = 4  # of more, only the one that was asked about is worked
-
-Working: TypeAlias = Callable[[Label, Kernel], Iterable[Step]]
 
 
 def names_of(models: Sequence[Model]) -> list[str]:
@@ -100,7 +96,7 @@ class BayesFactor(Result):
             )
         steps = partial(_factor_steps, models, self.names)
         super().__init__(
-            a.kernel / b.kernel, _factor_label(names), steps, models[0].assumed + models[1].assumed
+            a.kernel / b.kernel, factor_label(names), steps, models[0].assumed + models[1].assumed
         )
 
     def __rtruediv__(self, other: Any) -> Result:
@@ -110,7 +106,7 @@ class BayesFactor(Result):
 
     def reading(self) -> Prose:
         """The conclusion in words."""
-        return _reading(self.kernel, self.names)
+        return reading(self.kernel, self.names)
 
     def note(self) -> Prose:
         first, second = map(show_name, self.names)
@@ -135,46 +131,19 @@ class BayesFactor(Result):
         )
 
 
-class StandardTest(BayesFactor):
-    """The Bayes factor of an effect, H₁, against none, H₀, with a derivation of its own.
-
-    `working` derives that from its label and its value.
-    """
-
-    def __init__(self, models: tuple[Model, Model], working: Working) -> None:
-        super().__init__(models, names_of(models))
-        self.label, self._working = _factor_label(_TESTED), working
-        self.explanation = partial(_test_steps, working, self.kernel, self.names, False)
-
-    def __rtruediv__(self, other: Any) -> Result:
-        found = super().__rtruediv__(other)
-        if not isinstance(found, BayesFactor):
-            return found
-        steps = partial(_test_steps, self._working, self.kernel, self.names, True)
-        return replaced(found, label=_factor_label(_TESTED[::-1]), explanation=steps)
-
-
-def _test_steps(
-    working: Working, factor: Kernel, names: Sequence[str], reverse: bool
-) -> Iterator[Step]:
-    yield from working(_factor_label(_TESTED), factor)
-    yield from [replace(_reciprocal(factor, _TESTED), detail="brief")] * reverse
-    yield step(_reading(factor, names), detail="brief")
-
-
-def _reciprocal(factor: Kernel, names: Sequence[str]) -> Step:
+def reciprocal_step(factor: Kernel, names: Sequence[str]) -> Step:
     first, second = map(show_name, names)
     reason = ("Its reciprocal is the Bayes factor of ", *second, " against ", *first, ".")
-    turned = Fraction(show(1), _factor_label(names))
-    return closing(reason, _factor_label(names[::-1]), turned, value=factor**-1, detail="normal")
+    turned = Fraction(show(1), factor_label(names))
+    return closing(reason, factor_label(names[::-1]), turned, value=factor**-1, detail="normal")
 
 
-def _factor_label(names: Sequence[str]) -> Label:
+def factor_label(names: Sequence[str]) -> Label:
     first, second = map(subscript, names)
     return Label("B", first + second if len(first + second) == 2 else f"{first},{second}")
 
 
-def _reading(factor: Kernel, names: Sequence[str]) -> Prose:
+def reading(factor: Kernel, names: Sequence[str]) -> Prose:
     first, second = map(show_name, names)
     if factor.flat.symbols:
         return ("A value above 1 favours ", *first, ", and one below 1 favours ", *second, ".")
@@ -221,7 +190,7 @@ def _to_factor(models: tuple[Model, Model], names: Sequence[str]) -> Iterator[St
     from symbayes.explanation.lessons import comparison_steps
 
     first, second = map(_hypothesis, models, names, marks(names))
-    if steps := comparison_steps.ratio_in_letters(first, second, _factor_label(names)):
+    if steps := comparison_steps.ratio_in_letters(first, second, factor_label(names)):
         yield from steps
     else:
         yield from comparison_steps.evidence_steps([first, second])
@@ -248,7 +217,7 @@ def _ratio_step(models: tuple[Model, Model], names: Sequence[str]) -> Step:
     known = tuple(c.expression() for model in models for c in model.evidence.conditions)
     by_hand = board_fractions([a, b]) or a.flat.symbols or b.flat.symbols
     sides = divided(a, b) if by_hand else (Fraction(_figure(a), _figure(b)),)
-    main = closing(reason, _factor_label(names), ratio, *sides, value=a / b)
+    main = closing(reason, factor_label(names), ratio, *sides, value=a / b)
     return replace(main, heading=("Bayes factor",), assuming=known)
 
 
@@ -261,8 +230,8 @@ def _figure(value: Kernel) -> Node:
 def _conclusion(models: tuple[Model, Model], names: Sequence[str]) -> Iterator[Step]:
     a, b = (model.evidence.kernel for model in models)
     if not (a / b).flat.symbols and sign(a) != 0:
-        yield _reciprocal(a / b, names)
-    yield step(_reading(a / b, names), detail="brief")
+        yield reciprocal_step(a / b, names)
+    yield step(reading(a / b, names), detail="brief")
 
 
 @watched

@@ -27,6 +27,7 @@ from symbayes.derivation.tree import (
 from symbayes.exact.scalars import Scalar, Symbol, add, symbols_of, variable
 from symbayes.explanation.lessons.groups.legend import cell, shown_rows
 from symbayes.explanation.lessons.groups.shares_lesson import Shares, average_in_gammas
+from symbayes.explanation.lessons.standard_tests.wording import Wording
 from symbayes.explanation.letters.legend import Legend
 from symbayes.explanation.tabulating import figure
 from symbayes.runtime.records import record
@@ -169,3 +170,15 @@ def _table_step(table: Sequence[Sequence[Scalar]], fixed: str) -> Step:
     totals = [add(column) for column in zip(*table, strict=True)]
     footer = (("total",), *map(cell, (*totals, add(totals))))
     return Step((words + hidden,), table=Table(header, tuple(rows), footer), detail="brief")
+
+
+def wording(counts: Sequence[Sequence[Scalar]], fixed: str, concentration: Scalar) -> Wording:
+    size = f"a {len(counts)} × {len(counts[0])} table with the {fixed} fixed, "
+    return Wording(
+        ("test of association",),
+        (size, Label("N"), " = ", quoted(add(n for row in counts for n in row))),
+        ("a Dirichlet prior of concentration ", quoted(concentration)),
+        ("an association",),
+        ("independence",),
+        "Are the rows and the columns of a table associated?",
+    )

@@ -47,6 +47,7 @@ from symbayes.explanation.lessons.standard_tests.t_summary import (
     G,
     TSummary,
 )
+from symbayes.explanation.lessons.standard_tests.wording import Wording
 from symbayes.explanation.lessons.statement_steps import proportional
 from symbayes.explanation.letters.legend import Legend
 from symbayes.explanation.letters.lettered import Lettered
@@ -123,6 +124,18 @@ class EffectSizeLesson(Lesson):
         assert term is not None
         term *= integrate([term]).kernel ** -1
         return Lettered((EFFECT,), term, self.legend, written=self._joint_label)
+
+    def wording(self) -> Wording:
+        kind = "two-sample" if self.sizes[1:] else "paired" if self.data.paired else "one-sample"
+        return Wording(
+            (f"{kind} t-test",),
+            self._values(*self.sizes, self.t),
+            ("a Cauchy prior of scale ", quoted(self.scale), " on ", Leaf(EFFECT)),
+            (("an effect", "a positive effect", "a negative effect")[self.side],),
+            ("no effect",),
+            "Is there an effect?",
+            "the effect size",
+        )
 
     # What both begin with
 

@@ -15,17 +15,16 @@ from flint import fmpq
 
 from symbayes.algebra.kernel import Kernel
 from symbayes.data.labels import by_row, entries, read_sequence
-from symbayes.data.reading import read_count, read_scalar, shown
+from symbayes.data.reading import read_count, read_scalar
 from symbayes.data.samples import Tally, read_sample
 from symbayes.derivation.tree import Label, Step
 from symbayes.distributions.distribution import Distribution
-from symbayes.distributions.families.continuous import InverseGamma, Normal
+from symbayes.distributions.families.continuous import Cauchy, InverseGamma, Normal
 from symbayes.distributions.families.densities import Improper
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.errors import InputError
-from symbayes.exact import balls
 from symbayes.exact.factoring import real_power
-from symbayes.exact.scalars import HALF, Scalar, Symbol, add, as_integer, symbols_of, variable
+from symbayes.exact.scalars import HALF, Scalar, Symbol, add, as_integer, variable
 from symbayes.explanation.lessons.standard_tests.t_summary import (
     EFFECT,
     MEAN,
@@ -33,21 +32,23 @@ from symbayes.explanation.lessons.standard_tests.t_summary import (
     G,
     TSummary,
 )
-from symbayes.inference.comparison import StandardTest
 from symbayes.inference.model import Model
 from symbayes.inference.priors import Prior
+from symbayes.inference.standard_tests.options import read_scale, read_side
+from symbayes.inference.standard_tests.reports import EffectTest
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.progress import watched
 
 if TYPE_CHECKING:
     from symbayes.explanation.lessons.standard_tests.effect_size import EffectSizeLesson
+    from symbayes.explanation.lessons.standard_tests.wording import Wording
 
 _MEDIUM = real_power(HALF, HALF)
+_SCALES = _MEDIUM, fmpq(1), 2 * _MEDIUM
 _JEFFREYS = Improper(1 / VARIANCE, (VARIANCE, 0, None))
 _FLAT = Improper(1, (MEAN, None, None))
 _NORMAL = Normal(0, variance=variable(G))
 _SHIFT = variable(EFFECT) * real_power(variable(VARIANCE), HALF)
-_SIDES = {"two-sided": 0, "greater": 1, "less": -1}
 
 
 class TStatistic(NamedTuple):
@@ -61,9 +62,7 @@ class _Effect(Model):
     """The alternative, whose lesson is in terms of t."""
 
     def __init__(self, likelihood: Likelihood, summary: TSummary, scale: Any, side: int) -> None:
-        width = read_scalar(scale, "the scale")
-        if symbols_of(width) or balls.sign(width) <= 0:
-            raise InputError(f"The scale is {shown(width)}. Give a number above 0, such as 0.707.")
+        width = read_scale(scale, _SCALES)
         self.summary, self.scale, self.side = summary, width, side
         priors = {EFFECT: _NORMAL, G: InverseGamma(HALF, scale=width * width / 2)}
         prior = Prior.read(priors | _nuisance(summary), likelihood)
@@ -80,18 +79,23 @@ class _Effect(Model):
     def factor_steps(self, label: Label, value: Kernel) -> Iterator[Step]:
         return self.lesson.factor_steps(label, value)
 
+    def wording(self) -> Wording:
+        return self.lesson.wording()
 
-class TTest(StandardTest):
+
+class TTest(EffectTest):
     """The result of a t-test, whose Cauchy prior has the `scale`."""
 
+    parameter, null = EFFECT, fmpq()
+
     def __init__(self, effect: _Effect, null: Model) -> None:
-        super().__init__((effect, null), effect.factor_steps)
+        super().__init__((effect, null), effect.factor_steps, effect.wording)
         self._effect, self.scale, self.side = effect, effect.scale, effect.side
 
     @property
-    def effect(self) -> Distribution:
-        """The posterior of the standardised effect δ."""
-        return self._effect.posterior(EFFECT)
+    def effect_prior(self) -> Distribution:
+        posterior = self.effect.univariate
+        return Cauchy(0, self.scale).bound([EFFECT]).truncate(posterior.end(-1), posterior.end(1))
 
     def at_scale(self, scale: Any) -> TTest:
         """The same test under a Cauchy prior of another scale."""
@@ -169,10 +173,7 @@ def _jzs(
     scale: Any,
     alternative: str,
 ) -> TTest:
-    if not isinstance(alternative, str) or alternative not in _SIDES:
-        raise InputError(
-            f'The alternative is {shown(alternative)}. Use "two-sided", "greater" or "less".'
-        )
+    side = read_side(alternative)
 
     def data(difference: Scalar) -> Likelihood:
         if len(summary.sizes) == 1:
@@ -181,7 +182,7 @@ def _jzs(
         return first * second
 
     null = Model(data(summary.null), _nuisance(summary), name="H0")
-    return TTest(_Effect(data(summary.null + _SHIFT), summary, scale, _SIDES[alternative]), null)
+    return TTest(_Effect(data(summary.null + _SHIFT), summary, scale, side), null)
 
 
 def _nuisance(summary: TSummary) -> dict[Symbol, Distribution]:

@@ -15,9 +15,9 @@ from symbayes.distributions.families.multivariate import Dirichlet, Row, likelih
 from symbayes.errors import InputError
 from symbayes.exact import balls
 from symbayes.exact.scalars import Scalar, Symbol, add, symbols_of, variable
-from symbayes.inference.comparison import StandardTest
 from symbayes.inference.model import Model
 from symbayes.inference.priors import Prior
+from symbayes.inference.standard_tests.reports import StandardTest
 from symbayes.runtime.lazy import DeferredModule
 from symbayes.runtime.progress import watched
 
@@ -74,7 +74,8 @@ def contingency_test(table: Any, *, fixed: str, concentration: Any = 1) -> Stand
     )
     names = ["cells"] if fixed == "total" else [f"{line} {i + 1}" for i in range(height)]
     sets = [(name, p, a, row) for name, p, row in zip(names, cells, rows, strict=True)]
-    return StandardTest(models, partial(association.association_steps, counts, fixed, sets, totals))
+    working = partial(association.association_steps, counts, fixed, sets, totals)
+    return StandardTest(models, working, partial(association.wording, counts, fixed, a))
 
 
 def _symbols(stem: str, count: int) -> tuple[Symbol, ...]:

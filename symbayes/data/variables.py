@@ -1,0 +1,119 @@
+"""The named columns of a study, row for row: measurements, and factors of labels."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from symbayes.data.categorical import as_label
+from symbayes.data.columns import is_frame, items_of, read_column
+from symbayes.data.labels import by_row, is_series, listed
+from symbayes.data.reading import capital, is_missing, place, read_scalar, shown
+from symbayes.data.vectors import read_vector
+from symbayes.errors import InputError, InputTypeError
+from symbayes.exact.columns import Column
+
+
+class Factor(NamedTuple):
+    """The `levels` in the order in which they first occur, and each row's place among them."""
+
+    levels: tuple[str, ...]
+    codes: list[int]
+
+
+def named_columns(columns: Any, what: str) -> dict[str, Any]:
+    """The columns of a data frame or a mapping, unread. A named Series is one column."""
+    if is_frame(columns):
+        names = list(columns.columns)
+    elif isinstance(columns, Mapping):
+        names = list(columns)
+    elif isinstance(name := getattr(columns, "name", None), str) and name:
+        return {name: columns}
+    else:
+        raise InputTypeError(
+            f"{capital(what)} must be a data frame, or a dict from names to columns, as in "
+            "{'dose': dose}."
+        )
+    if not names or len({*map(str, names)}) < len(names):
+        raise InputError(
+            f"{capital(what)} have the names [{listed(names)}]. Give at least one column, and "
+            "each a name of its own."
+        )
+    return {str(name): columns[name] for name in names}
+
+
+def _beside(first: Any, values: Any, what: str) -> Any:
+    """A column in the order of the first one's rows."""
+    if is_series(first) and is_series(values) and not values.index.equals(first.index):
+        _require_rows(len(first), len(values), what)
+        return by_row(first, values, what)
+    return values
+
+
+def _require_rows(rows: int | None, length: int, what: str) -> None:
+    if rows not in (None, length):
+        raise InputError(
+            f"{capital(what)} has {length:,} entries, where there are {rows:,} rows. Give each "
+            "column one entry for each row."
+        )
+
+
+def _is_gap(item: Any) -> bool:
+    """The word "none" names a group, as that with no treatment."""
+    word = isinstance(item, str) and item.strip().lower() in ("none", "null")
+    return not word and is_missing(str(item))
+
+
+def _missing(i: int, what: str) -> InputError:
+    return InputError(
+        f"Row {place(i)} of {what} is missing. No row is dropped for you: drop it from every "
+        "column, as frame.dropna() does, or fill it in."
+    )
+
+
+def read_measurements(values: Any, what: str, first: Any = None, rows: int | None = None) -> Column:
+    """A column of numbers. It has so many `rows`, and goes with the `first` column as given."""
+    items = read_column(_beside(first, values, what), what)
+    _require_rows(rows, len(items), what)
+    try:
+        column = read_vector(items, what)
+    except (InputError, InputTypeError):
+        for i, item in enumerate(items_of(items)):
+            if _is_gap(item):
+                raise _missing(i, what) from None
+            if as_label(item):
+                raise InputError(
+                    f"Row {place(i)} of {what} is the label {shown(item)}, where a number is "
+                    "needed. For a column of groups, use anova, or give a column of 0 and 1 for "
+                    "each group but one."
+                ) from None
+        raise
+    if column.symbols:
+        raise InputError(f"{capital(what)} holds {min(column.symbols, key=str)}. Give numbers.")
+    return column
+
+
+def read_factor(values: Any, what: str, first: Any = None, rows: int | None = None) -> Factor:
+    """A column of labels or numbers, of which 1, 1.0, True and "1" are one level."""
+    items = items_of(read_column(_beside(first, values, what), what))
+    _require_rows(rows, len(items), what)
+    try:
+        codes = dict.fromkeys(items, 0)
+    except TypeError:
+        raise InputTypeError(f"{capital(what)} holds lists. Give one label for each row.") from None
+    levels: dict[str, int] = {}
+    for item in codes:
+        if _is_gap(item):
+            raise _missing(next(i for i, x in enumerate(items) if _is_gap(x)), what)
+        codes[item] = levels.setdefault(_level(item), len(levels))
+    if len(levels) < 2:
+        raise InputError(
+            f"{capital(what)} has {'only the level ' + listed(levels) if levels else 'no rows'}, "
+            "so it has no effect to test. Leave it out, or give rows at two levels or more."
+        )
+    return Factor(tuple(levels), [*map(codes.__getitem__, items)])
+
+
+def _level(item: Any) -> str:
+    try:
+        return as_label(item) or str(read_scalar(item, "a level"))
+    except (InputError, InputTypeError):  # a date, or an interval from pandas.cut
+        return str(item)

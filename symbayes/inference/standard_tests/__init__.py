@@ -1,0 +1,1 @@
+"""The standard tests and linear models, each a thin builder of ordinary models."""

@@ -113,6 +113,7 @@ def handout(
         chosen = own if sections is None else chosen
         if set(chosen) <= set(own):
             writer = _TestHandout(test, chosen, problem, detail, style, weighed)
+            title = standard_tests.title(test._wording()) if title is None else title
     if isinstance(models[0], Joint) and not set(chosen) <= set(_ESTIMATING):
         raise InputError("A Joint has no data. Choose among problem, model and posterior.")
     if isinstance(models[0], Joint) or (set(chosen) <= set(_ESTIMATING) and _is_joint(found)):
@@ -576,8 +577,7 @@ class _TestHandout(Handout):
     def problem(self) -> Iterator[Block]:
         if isinstance(self.test, TTest):
             return super().problem()
-        # The table of counts opens the derivation.
-        return paragraphs(self.scene or "Are the rows and the columns of a table associated?")
+        return paragraphs(self.scene or self.test._wording().question)  # its data open the working
 
     def working(self) -> Iterator[Block]:
         detail = self.asked or "normal"

@@ -143,17 +143,28 @@ def factor_label(names: Sequence[str]) -> Label:
     return Label("B", first + second if len(first + second) == 2 else f"{first},{second}")
 
 
+def side_of(factor: Kernel) -> tuple[int, bool]:
+    """Whether a factor is above 1, and whether that is proved: digits cannot show a tie."""
+    try:
+        return compare_values(factor, 1), True
+    except UnsolvedError:
+        return 0, False
+
+
+def strength(factor: Kernel) -> str:
+    """The word for a factor above 1."""
+    return _SCALE[bisect(_SCALE, False, key=lambda row: compare_values(factor, row[0]) > 0)][1]
+
+
 def reading(factor: Kernel, names: Sequence[str]) -> Prose:
     first, second = map(show_name, names)
     if factor.flat.symbols:
         return ("A value above 1 favours ", *first, ", and one below 1 favours ", *second, ".")
     if sign(factor) == 0:
         return ("The data are impossible under ", *first, ", so they rule it out.")
-    try:
-        side, how = compare_values(factor, 1), " exactly"
-    except UnsolvedError:  # quadrature can show that two values differ, but not that they are equal
-        side, how = 0, ", to all the digits that were certified,"
+    side, proved = side_of(factor)
     if side == 0:
+        how = " exactly" if proved else ", to all the digits that were certified,"
         return (
             f"The data are{how} as probable under ",
             *first,
@@ -162,7 +173,6 @@ def reading(factor: Kernel, names: Sequence[str]) -> Prose:
             ", so they favour neither.",
         )
     ratio, winner, loser = (factor, first, second) if side > 0 else (factor**-1, second, first)
-    _, strength = _SCALE[bisect(_SCALE, False, key=lambda row: compare_values(ratio, row[0]) > 0)]
     times = decimal(ratio, 3)
     return (
         *(
@@ -174,7 +184,7 @@ def reading(factor: Kernel, names: Sequence[str]) -> Prose:
             *winner,
             " as under ",
             *loser,
-            f": {strength} evidence for ",
+            f": {strength(ratio)} evidence for ",
             *winner,
             f" {_SCALE_NAME}.",
         ),

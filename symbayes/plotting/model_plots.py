@@ -208,16 +208,17 @@ def _size(product: Univariate, evidence: Worked) -> str:
     return text.inline(Equation((Label(name), *exact, decimal(evidence.kernel, 4))))
 
 
-def heights_at_zero(prior: Univariate, posterior: Univariate, ax: Axes | None) -> Axes:
-    """Two densities, each with a dot where it crosses 0."""
+def heights_at(x: float, prior: Univariate, posterior: Univariate, ax: Axes | None) -> Axes:
+    """Two densities, each with a dot where it crosses x."""
     focus = mass_window(posterior)
-    window = focus | Window(*prior.rough_quantiles((0.25, 0.75))) | Window(0, 0)
+    window = focus | Window(*prior.rough_quantiles((0.25, 0.75))) | Window(x, x)
     ax = style.canvas(ax)
     for dist, pen, name in (prior, style.PRIOR, "prior"), (posterior, style.POSTERIOR, "posterior"):
         trace = Trace.of(dist, window, focus)
         trace.draw(ax, pen, name, opacity=0.15)
-        sides = np.array([-1e-9, 1e-9]) * window.width  # 0 may be an end
-        marks.point(ax, 0, math.exp(dist.floating.log(sides).max()), pen, None)
+        sides = x + np.array([-1e-9, 1e-9]) * window.width  # x may be an end
+        if (height := dist.floating.log(sides).max()) > -math.inf:
+            marks.point(ax, x, math.exp(height), pen, None)
     return frame(ax, posterior, window, trace, "density")
 
 

@@ -110,7 +110,7 @@ def test_the_favoured_hypothesis_is_stated(heads, stated):
 
 
 def test_a_t_test_says_whether_there_is_an_effect():
-    assert "there is an effect: δ ≠ 0" in ending(handout(sb.t_test_from_statistic(4, 20)))
+    assert "for an effect rather than no effect" in ending(handout(sb.t_test_from_statistic(4, 20)))
 
 
 def test_both_lines_of_a_comparison_are_drawn():

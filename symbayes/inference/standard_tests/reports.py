@@ -7,9 +7,12 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
+from flint import fmpq
+
 from symbayes.algebra.kernel import Kernel
-from symbayes.derivation.tree import Label, Step, step
+from symbayes.derivation.tree import Label, Prose, Step, step
 from symbayes.distributions.distribution import Distribution
+from symbayes.errors import InputError
 from symbayes.exact.scalars import Scalar, Symbol
 from symbayes.inference.comparison import (
     BayesFactor,
@@ -20,10 +23,17 @@ from symbayes.inference.comparison import (
 )
 from symbayes.inference.model import Model
 from symbayes.results.result import Result
+from symbayes.runtime.lazy import DeferredModule
 from symbayes.runtime.records import replaced
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
     from symbayes.explanation.lessons.standard_tests.wording import Wording
+    from symbayes.inference.standard_tests import plots, sentences
+else:
+    plots = DeferredModule("symbayes.inference.standard_tests.plots")
+    sentences = DeferredModule("symbayes.inference.standard_tests.sentences")
 
 Working: TypeAlias = Callable[[Label, Kernel], Iterable[Step]]
 
@@ -36,6 +46,10 @@ class StandardTest(BayesFactor):
     `working` derives that from its label and its value. It and `wording` are called only when
     they are needed, and must pickle.
     """
+
+    scale: Scalar | None = None
+    """That of the prior, unless the prior is the user's own."""
+    _scale_name, _least_scale = "scale", fmpq()
 
     def __init__(
         self, models: tuple[Model, Model], working: Working, wording: Callable[[], Wording]
@@ -51,16 +65,29 @@ class StandardTest(BayesFactor):
         steps = partial(_test_steps, self._working, self.kernel, self.names, True)
         return replaced(found, label=factor_label(_TESTED[::-1]), explanation=steps)
 
+    def at_scale(self, scale: Any) -> Self:
+        """The same test under a prior of another scale."""
+        raise _no_scale()
+
+    def plot_sensitivity(self, ax: Axes | None = None) -> Axes:
+        """The Bayes factor against the scale of the prior, with a dot at the one that was used."""
+        if self.scale is None:
+            raise _no_scale()
+        return plots.sensitivity(self.scale, self._least_scale, self.at_scale, self._scale_name, ax)
+
+    def sentence(self) -> sentences.Sentence:
+        """The test, its prior and its result in one sentence, for a paper."""
+        return sentences.Sentence((*self._findings(self._wording()), "."))
+
+    def _findings(self, wording: Wording) -> Prose:
+        return sentences.evidence(wording, self.kernel)
+
 
 class EffectTest(StandardTest):
-    """A test of whether one `parameter` has its `null` value.
-
-    A subclass sets those, and the `scale` of the prior, which is None for a prior of the user's.
-    """
+    """A test of whether one `parameter` has its `null` value. A subclass sets those."""
 
     parameter: Symbol
     null: Scalar
-    scale: Scalar | None
 
     @property
     def effect(self) -> Distribution:
@@ -72,9 +99,20 @@ class EffectTest(StandardTest):
         """Its prior under H₁."""
         return self.models[0].prior(self.parameter)
 
-    def at_scale(self, scale: Any) -> Self:
-        """The same test under a prior of another scale."""
-        raise NotImplementedError
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """The prior and the posterior of the effect, with their heights at the null value."""
+        return plots.effect(self.effect_prior, self.effect, self.null, ax)
+
+    def _findings(self, wording: Wording) -> Prose:
+        size = sentences.estimate(wording, self.parameter, self.effect)
+        return (*super()._findings(wording), *size)
+
+
+def _no_scale() -> InputError:
+    return InputError(
+        "This test's prior has no scale to vary. For any series of priors, use "
+        "plot_sensitivity(values, lambda value: the test under that prior)."
+    )
 
 
 def _test_steps(

@@ -1,0 +1,227 @@
+"""Linear regression under Zellner's g prior, or the JZS prior of Liang et al. (2008).
+
+The intercept α has a flat prior, and the variance v has Jeffreys' prior 1/v. With X the centred
+predictors, the slopes are Normal(0, gv(XᵀX)⁻¹), where g is fixed or is inverse gamma.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+import sympy
+from flint import fmpq
+
+from symbayes.algebra.kernel import Kernel, exponential
+from symbayes.algebra.regions import HALF_LINE, Condition, Region
+from symbayes.algebra.rows import Frame
+from symbayes.algebra.terms import Term, times
+from symbayes.data.categorical import as_label
+from symbayes.data.labels import listed
+from symbayes.data.reading import capital, read_scalar, shown
+from symbayes.data.variables import named_columns, read_measurements
+from symbayes.derivation.tree import Label, Step
+from symbayes.distributions.distribution import Distribution
+from symbayes.distributions.families.continuous import InverseGamma, Normal
+from symbayes.distributions.families.densities import Improper
+from symbayes.distributions.families.multivariate_normal import MultivariateNormal
+from symbayes.distributions.likelihood import Likelihood
+from symbayes.errors import InputError
+from symbayes.exact import balls
+from symbayes.exact.columns import Column
+from symbayes.exact.factoring import real_power
+from symbayes.exact.scalars import HALF, Scalar, add, symbols_of, variable
+from symbayes.explanation.lessons.standard_tests.design import (
+    INTERCEPT,
+    Design,
+    mixing,
+    predictor,
+    slope,
+)
+from symbayes.explanation.lessons.standard_tests.t_summary import VARIANCE, G
+from symbayes.inference.model import Model
+from symbayes.inference.standard_tests.least_squares import cross_products, require_estimable
+from symbayes.inference.standard_tests.options import read_scale
+from symbayes.inference.standard_tests.submodels import Submodels, Terms
+from symbayes.integration.engine import integrate, marginalise
+from symbayes.runtime.lazy import DeferredModule, cached_property
+from symbayes.runtime.progress import watched
+from symbayes.runtime.records import replaced
+
+if TYPE_CHECKING:
+    from symbayes.explanation.lessons.standard_tests import fit
+    from symbayes.explanation.lessons.standard_tests.wording import Wording
+else:
+    fit = DeferredModule("symbayes.explanation.lessons.standard_tests.fit")
+
+_MEDIUM = real_power(HALF, HALF) / 2
+_SCALES = _MEDIUM, HALF, 2 * _MEDIUM
+_NUISANCE = {
+    INTERCEPT: Improper(1, (INTERCEPT, None, None)),
+    VARIANCE: Improper(1 / VARIANCE, (VARIANCE, 0, None)),
+}
+_SIZE, _COUNT, _SHARE = sympy.symbols("n p R2")
+
+
+class Regression(Submodels):
+    """A linear regression, and every one that leaves some of its predictors out."""
+
+    def __init__(self, design: Design, likelihood: Likelihood) -> None:
+        super().__init__(design.names)
+        self._design, self._likelihood = design, likelihood
+        self.scale, self.g = design.scale, design.g
+
+    def at_scale(self, scale: Any) -> Regression:
+        """The same regression under the JZS prior of another scale."""
+        design = replaced(self._design, scale=read_scale(scale, _SCALES), g=None)
+        return Regression(design, self._likelihood)
+
+    @cached_property
+    def _prior_of_g(self) -> Distribution | None:
+        if self.scale is None:
+            return None
+        return InverseGamma.of(mixing(fmpq(self._design.size), self.scale))
+
+    def _model(self, terms: Terms, name: str) -> Model:
+        places = self._design.places(terms)
+        left_out = [j for j in range(len(self.terms)) if j not in places]
+        priors: dict[Any, Distribution] = {INTERCEPT: _NUISANCE[INTERCEPT]}
+        if places:
+            priors[tuple(map(slope, places))] = self._prior_of_slopes(places)
+        priors[VARIANCE] = _NUISANCE[VARIANCE]
+        if places and self._prior_of_g is not None:
+            priors[G] = self._prior_of_g
+        return Model(_without(self._likelihood, left_out), priors, name=name)
+
+    def _prior_of_slopes(self, places: Sequence[int]) -> Distribution:
+        unit = variable(VARIANCE) * (variable(G) if self.g is None else self.g)
+        covariance = tuple(unit * c for c in self._design.block(places, places).inv().entries())
+        if len(places) == 1:
+            return Normal(0, variance=covariance[0])
+        return MultivariateNormal([0] * len(places), covariance)
+
+    def _factor(self, terms: Terms) -> Kernel:
+        """From the model in letters, so that no submodel need be built."""
+        design = self._design
+        numbers = fmpq(design.size), fmpq(len(terms)), design.r_squared(design.places(terms))
+        given = _factor_given_g().subs(dict(zip((_SIZE, _COUNT, _SHARE), numbers, strict=True)))
+        if self.g is not None:
+            return given.subs({G: self.g})
+        return integrate(term * given for term in self._density_of_g).kernel
+
+    @cached_property
+    def _density_of_g(self) -> tuple[Term, ...]:
+        assert self._prior_of_g is not None
+        return self._prior_of_g.terms_for([G])
+
+    def _working(self, terms: Terms, against: Terms, label: Label, value: Kernel) -> Iterator[Step]:
+        pair = dict.fromkeys(own for own in (terms, against) if own) or [()]
+        stated = (self._model(own, "H1") for own in pair)
+        fits = [
+            fit.Fit(self._design.places(own), model.structure, self._factor(own))
+            for own, model in zip(pair, stated, strict=True)
+        ]
+        hypotheses = self._design.places(terms), self._design.places(against)
+        return fit.factor_steps(self._design, hypotheses, fits, label, value)
+
+    def _wording(self, terms: Terms, against: Terms) -> Wording:
+        return fit.wording(self._design, terms, against)
+
+
+def _without(likelihood: Likelihood, places: Sequence[int]) -> Likelihood:
+    """With some slopes at 0, which spares a second pass over the rows."""
+    zeros = {slope(j): fmpq() for j in places}
+    ((term,), (source,)) = likelihood.terms, likelihood.sources
+    assert source.named and source.frame
+    named = source.named.subs(zeros)
+    used = named.symbols | {source.datum}
+    frame = Frame({x: column for x, column in source.frame.columns.items() if x in used})
+    own = replace(source, parameters=source.parameters.difference(zeros), named=named, frame=frame)
+    return replace(likelihood, terms=(Term(term.kernel.subs(zeros)),), sources=(own,))
+
+
+@cache
+def _factor_given_g() -> Kernel:
+    """The Bayes factor against the intercept alone, as the engine finds it in g, n, p and R².
+
+    On orthonormal axes the centred response has n − 1 independent coordinates. Each of p has a
+    slope of its own as its mean, and together they have the share R² of the sum of squares.
+    """
+    n, p, share, v = map(variable, (_SIZE, _COUNT, _SHARE, VARIANCE))
+    z, beta = sympy.Symbol("z"), slope(0)
+    known = tuple(Condition(s, ">") for s in (v, variable(G), n - 1, share, 1 - share))
+
+    def coordinates(density: Kernel, count: Scalar, squares: Scalar) -> Kernel:
+        exponent = density.exponent / variable(z) ** 2 * squares
+        return density.subs({z: fmpq()}) ** count * exponential(exponent)
+
+    sampling = Normal(beta, variance=VARIANCE).terms_for([z])
+    joint = times(sampling, Normal(0, variance=v * variable(G)).terms_for([beta]))
+    (fitted,), _ = marginalise(joint, frozenset({z}))
+    residual = sampling[0].kernel.subs({beta: fmpq()})
+    data = coordinates(fitted.kernel.flat, p, share) * coordinates(residual, n - 1 - p, 1 - share)
+    evidence = integrate([Term(data / v, Region({VARIANCE: HALF_LINE}, given=known[1:]))])
+    found = evidence.kernel.flat
+    return found / found.subs({G: fmpq()})
+
+
+@watched
+def regression(y: Any, predictors: Any, *, scale: Any = _MEDIUM, g: Any = None) -> Regression:
+    """The linear regression of y on the columns of a data frame or a mapping, and its submodels.
+
+    The slopes have the JZS prior of this `scale`, or Zellner's prior if `g` is given. For n rows
+    and p predictors, the Bayes factor against the intercept alone is
+
+        B₁₀ = (1 + g)^((n − 1 − p)/2) (1 + g(1 − R²))^(−(n − 1)/2),
+
+    which the JZS prior averages over g ~ InverseGamma(1/2, n·scale²/2).
+    """
+    width, fixed = _read_prior(scale, g)
+    named = named_columns(predictors, "the predictors")
+    own = getattr(y, "name", None)
+    response = own if isinstance(own, str) and own else "y"
+    whats = [*(f"the predictor {name!r}" for name in named), "the response"]
+    whats[-1] += f" {response!r}" * (response == own)
+    observed = _read_rational(y, whats[-1])
+    columns = [
+        _read_rational(values, what, y, len(observed))
+        for values, what in zip(named.values(), whats, strict=False)
+    ]
+    if len(observed) < len(named) + 2:
+        raise InputError(
+            f"There are {len(observed):,} rows, and a regression on {listed(named)} needs at "
+            f"least {len(named) + 2}, to leave an estimate of the variance. Give more rows, or "
+            "fewer predictors."
+        )
+    places = range(len(named))
+    sampling = Normal(_mean([variable(predictor(j)) for j in places]), variance=VARIANCE)
+    likelihood = sampling.likelihood(observed, given={predictor(j): columns[j] for j in places})
+    means, products = cross_products(likelihood, len(named), len(observed))
+    design = Design(tuple(named), response, len(observed), means, products, width, fixed)
+    require_estimable(design, whats)
+    return Regression(design, likelihood)
+
+
+def _mean(row: Sequence[Scalar]) -> Scalar:
+    return variable(INTERCEPT) + add(variable(slope(j)) * x for j, x in enumerate(row))
+
+
+def _read_prior(scale: Any, g: Any) -> tuple[Scalar | None, Scalar | None]:
+    if g is None:
+        return read_scale(scale, _SCALES), None
+    if scale is not _MEDIUM:
+        raise InputError("Give scale for the JZS prior, or g for Zellner's prior, but not both.")
+    fixed = None if as_label(g) else read_scalar(g, "g")
+    if fixed is None or symbols_of(fixed) or balls.sign(fixed) <= 0:
+        raise InputError(f"g is {shown(g)}. Give a number above 0, such as the number of rows.")
+    return None, fixed
+
+
+def _read_rational(values: Any, what: str, first: Any = None, rows: int | None = None) -> Column:
+    column = read_measurements(values, what, first, rows)
+    odd = (x for x in (() if column.denominator else column) if not isinstance(x, fmpq))
+    if (found := next(odd, None)) is not None:
+        raise InputError(f"{capital(what)} holds {shown(found)}. Give it as a decimal.")
+    return column

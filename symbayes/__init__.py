@@ -53,6 +53,7 @@ if TYPE_CHECKING:
     from symbayes.documents.handout import handout
     from symbayes.documents.sheet import exercise_sheet, exercise_sheets
     from symbayes.inference.standard_tests.contingency import contingency_test
+    from symbayes.inference.standard_tests.proportions import proportion_test
     from symbayes.inference.standard_tests.regression import regression
     from symbayes.inference.standard_tests.t_tests import t_test, t_test_from_statistic
 
@@ -113,6 +114,7 @@ __all__ = [
     "handout",
     "plot_sensitivity",
     "plot_sequential",
+    "proportion_test",
     "regression",
     "t_test",
     "t_test_from_statistic",
@@ -127,6 +129,7 @@ _DEFERRED = {
     "exercise_sheets": "documents.sheet",
     "handout": "documents.handout",
     "regression": "inference.standard_tests.regression",
+    "proportion_test": "inference.standard_tests.proportions",
     "t_test": "inference.standard_tests.t_tests",
     "t_test_from_statistic": "inference.standard_tests.t_tests",
 }

@@ -40,6 +40,8 @@ from symbayes.exact.scalars import (
     Symbol,
     as_integer,
     from_sympy,
+    is_shallow,
+    monomial_symbols,
     symbols_in,
     symbols_of,
     terms_of,
@@ -168,14 +170,9 @@ def _linked(term: Term) -> list[frozenset[Symbol]]:
         elif not region.variables.isdisjoint(base_symbols(base)) or base == 0:
             links.append(base_symbols(base) | e.free_symbols)
         else:
-            links += _monomial_symbols(e)
-    links += _monomial_symbols(term.kernel.exponent)
+            links += map(monomial_symbols, e.terms)
+    links += map(monomial_symbols, terms_of(term.kernel.exponent))
     return components(region.axes, links)
-
-
-def _monomial_symbols(s: Scalar) -> list[frozenset[Symbol]]:
-    held = {g: symbols_in(g) for g in s.generators} if isinstance(s, Poly) else {}
-    return [NO_SYMBOLS.union(*[held[g] for g, _ in monomial]) for monomial in terms_of(s)]
 
 
 def branching(held: Iterable[object], variables: frozenset[Symbol]) -> Iterator[Expr]:
@@ -201,8 +198,9 @@ def branching(held: Iterable[object], variables: frozenset[Symbol]) -> Iterator[
 
 @kept_on_argument
 def _branched_symbols(g: Expr) -> frozenset[Symbol]:
-    nodes = [g] if isinstance(g, BRANCHING) else g.atoms(*BRANCHING)
-    return NO_SYMBOLS.union(*map(symbols_in, nodes))
+    if isinstance(g, BRANCHING):
+        return symbols_in(g)
+    return NO_SYMBOLS if is_shallow(g) else NO_SYMBOLS.union(*map(symbols_in, g.atoms(*BRANCHING)))
 
 
 def _deciding_symbols(g: Expr) -> frozenset[Symbol]:

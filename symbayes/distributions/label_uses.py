@@ -6,7 +6,7 @@ from typing import TypeAlias
 import sympy
 
 from symbayes.algebra.factors import Indicator
-from symbayes.algebra.kernel import Base, Factor, Kernel, Total
+from symbayes.algebra.kernel import Base, Factor, Kernel, Total, base_symbols
 from symbayes.algebra.lookups import Lookup
 from symbayes.algebra.regions import Condition, Points
 from symbayes.algebra.terms import Term
@@ -69,8 +69,14 @@ def require_in_expression(expr: Expr, labels: LabelsOf, whole: Expr | None = Non
 def _pieces(kernel: Kernel) -> Iterator[Base | Condition]:
     """A kernel's tables, conditions and formulas, however deep they lie."""
     yield kernel.exponent
-    for base, e in kernel.flat.powers.items():
-        yield e
+    for base, e in kernel.powers.items():
+        if isinstance(e, Poly):
+            yield e
+        if not base_symbols(base):
+            continue
+        if isinstance(base, Factor) and base.unfolded is not None:
+            yield from _pieces(base.unfolded)
+            continue
         if isinstance(base, Indicator):
             yield from base.conditions
         elif isinstance(base, Total):
@@ -92,7 +98,7 @@ def compared_with_labels(terms: Iterable[Term]) -> Iterator[tuple[Symbol, str]]:
             pairs: list[Iterable[object]] = []
             if isinstance(piece, Condition):
                 pairs = [[s.lone_generator for s in piece.compared or () if isinstance(s, Poly)]]
-            elif isinstance(piece, Poly):
+            elif isinstance(piece, Poly) and not piece.slopes:
                 pairs = [r.args for p in piecewise_in(piece) for r in p.atoms(sympy.Eq, sympy.Ne)]
             for pair in pairs:
                 texts = [side.text for side in pair if isinstance(side, Category)]

@@ -108,7 +108,7 @@ def _factor(s: Scalar, *, irreducible: bool) -> tuple[fmpq, dict[Poly, int]]:
 
 def _cleared(p: Poly) -> Scalar:
     """Multiply out the polynomials that served as generators."""
-    if not any(isinstance(g, Poly) for g in p.generators):
+    if Poly not in map(type, p.generators):
         return p
     groups = collect_by(p, lambda g: isinstance(g, Poly))
     if len(groups) > _FEW_DENOMINATORS and (quick := _cleared_in_flint(p, groups)) is not None:
@@ -156,7 +156,10 @@ def _polynomial_factors(s: Scalar, *, irreducible: bool) -> tuple[fmpq, dict[Pol
         assert isinstance(f, Poly)
         c = content(f) * _orientation(f)
         scale *= c**k
-        powers[f if c == 1 else Poly({m: a / c for m, a in f.terms.items()})] = k
+        part = f if c == 1 else Poly({m: a / c for m, a in f.terms.items()})
+        powers[part] = k
+        if irreducible and Poly not in map(type, part.generators):
+            part.factors = fmpq(1), {part: 1}
     return scale, powers
 
 
@@ -187,11 +190,13 @@ def _is_irreducible(p: Poly) -> bool:
     only, to the first power, so any factor free of it would divide that term."""
     if p.slopes is not None:
         return True
-    items = [item for monomial in p.terms for item in monomial]
-    if any(isinstance(g, Poly) for g, _ in items):
+    if Poly in map(type, p.generators):
         return False
-    times = Counter(g for g, _ in items)
-    return any(k == 1 and times[g] == 1 for g, k in items)
+    lone: dict[Generator, bool] = {}
+    for monomial in p.terms:
+        for g, k in monomial:
+            lone[g] = k == 1 and g not in lone
+    return any(lone.values())
 
 
 def _orientation(p: Poly) -> int:
@@ -213,10 +218,14 @@ def _monomial_order(monomial: Monomial) -> list[tuple[str, int]]:
 
 def cancel(s: Scalar) -> Scalar:
     """The scalar in lowest terms: a rational function that is constant becomes an `fmpq`."""
-    if isinstance(s, fmpq) or not any(isinstance(g, Poly) for g in s.generators):
+    if isinstance(s, fmpq) or Poly not in map(type, s.generators):
         return s
     if not s.free_symbols and degree(s) > _HIGHEST_CANCELLED:
         return s
+    if len(s.terms) == 1:  # over denominators that are irreducible, nothing can cancel
+        (monomial,) = s.terms
+        if all(k < 0 and factor(g) == (1, {g: 1}) for g, k in monomial if isinstance(g, Poly)):
+            return s
     return _multiplied(*factor(s), s.generators)
 
 
@@ -235,11 +244,8 @@ def cancelled_product(*scalars: Scalar) -> Scalar:
 
 def _multiplied(scale: fmpq, powers: Mapping[Poly, int], generators: Sequence[Generator]) -> Scalar:
     """The denominators are joined first, as each of them would rewrite every term."""
-    above, below = (
-        math.prod((f**k for f, k in powers.items() if k * side > 0), start=fmpq(1))
-        for side in (1, -1)
-    )
-    lowest = above * scale * below
+    above = math.prod([f**k for f, k in powers.items() if k > 0], start=scale)
+    lowest = above * math.prod([f**k for f, k in powers.items() if k < 0], start=fmpq(1))
     if isinstance(lowest, Poly) and not any(map(is_radical, generators)):
         lowest.factors = scale, powers
     return lowest
@@ -257,7 +263,7 @@ def completed_square(s: Scalar, x: Symbol) -> tuple[Scalar, Scalar, Scalar] | No
 
 def poles_apart(s: Scalar) -> Scalar:
     """The scalar with c/(x (c + xq)) as 1/x − q/(c + xq), so that poles at x = 0 may cancel."""
-    while isinstance(s, Poly):
+    while isinstance(s, Poly) and Poly in map(type, s.generators):
         parts = {m: part for m in s.terms if (part := _pole_apart(m)) is not None}
         if not parts:
             break

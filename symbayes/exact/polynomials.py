@@ -26,6 +26,7 @@ from symbayes.exact.scalars import (
     evaluated,
     from_sympy,
     from_terms,
+    monomial_symbols,
     raised,
     symbols_in,
     terms_of,
@@ -42,8 +43,7 @@ def split(s: Scalar, symbols: frozenset[Symbol]) -> tuple[Scalar, Scalar]:
     """The terms that hold any of `symbols`, and the other terms."""
     if isinstance(s, fmpq) or symbols.isdisjoint(s.free_symbols):
         return _0, s
-    held = {g for g in s.generators if not symbols.isdisjoint(symbols_in(g))}
-    rest = {m: c for m, c in s.terms.items() if held.isdisjoint([g for g, _ in m])}
+    rest = {m: c for m, c in s.terms.items() if symbols.isdisjoint(monomial_symbols(m))}
     if not rest:
         return s, _0
     return Poly({m: c for m, c in s.terms.items() if m not in rest}), from_terms(rest)
@@ -94,7 +94,7 @@ def coefficients(s: Scalar, x: Symbol) -> dict[int, Scalar] | None:
     if s.slopes and len(s.slopes) == 1 and (slope := s.slopes.get(x)) is not None:
         return {0: s.terms[UNIT], 1: slope} if len(s.terms) == 2 else {1: slope}
     for g in s.generators:
-        if type(g) is not type(x) and x in g.free_symbols:  # a symbol holds no other symbol
+        if type(g) is not type(x) and x in symbols_in(g):  # a symbol holds no other symbol
             return None
     return collect(s, x)
 

@@ -64,6 +64,7 @@ _VANISHING_LOG = 2.0**-20  # SymPy tests a sign at 24 bits, and may take a small
 # At a whole or half-whole argument, SymPy unrolls these by a recurrence with so many steps.
 _RECURRING = (sympy.zeta, sympy.polygamma, sympy.loggamma, sympy.uppergamma, sympy.lowergamma)
 _RECURRENCES = 1000
+_KEPT_MONOMIALS = 512  # a model has few, and meets each of them many times
 _SIMPLER = "Give some symbols values, or write the expression as a product of short factors."
 
 
@@ -84,9 +85,7 @@ class Poly:
 
     @cached_property
     def free_symbols(self) -> frozenset[Symbol]:
-        if self.slopes is not None:
-            return frozenset(self.slopes)
-        return NO_SYMBOLS.union(*map(symbols_in, self.generators))
+        return NO_SYMBOLS.union(*map(monomial_symbols, self.terms))
 
     @cached_property
     def _hash(self) -> int:
@@ -133,7 +132,14 @@ class Poly:
         return written(to_sympy(self))
 
     def __neg__(self) -> Poly:
-        return Poly({monomial: -c for monomial, c in self.terms.items()})
+        return self._scaled(-1)
+
+    def _scaled(self, by: fmpq | int) -> Poly:
+        """A multiple that is not zero, which has the same factors."""
+        found = Poly({monomial: c * by for monomial, c in self.terms.items()})
+        if self.factors is not None:
+            found.factors = self.factors[0] * by, self.factors[1]
+        return found
 
     def __add__(self, other: Scalar | int) -> Scalar:
         if isinstance(other, Poly):
@@ -164,15 +170,15 @@ class Poly:
         if isinstance(other, (fmpq, int)):
             if other == 1:
                 return self
-            return Poly({m: c * other for m, c in self.terms.items()}) if other else fmpq()
+            return self._scaled(other) if other else fmpq()
         if not isinstance(other, Poly):
             return NotImplemented
-        limits.require(len(self.terms) * len(other.terms), limits.PRODUCTS, "products", _SIMPLER)
-        if len(self.terms) * len(other.terms) > _MANY_TERMS:
+        if (count := len(self.terms) * len(other.terms)) > _MANY_TERMS:
+            limits.require(count, limits.PRODUCTS, "products", _SIMPLER)
             self._require_short_product(other)
-        if min(len(self.terms), len(other.terms)) > _PYTHON_TERMS:
             generators = tuple(dict.fromkeys(self.generators + other.generators))
-            if len(generators) < _PYTHON_TERMS:  # FLINT lists every generator in every term
+            # FLINT lists every generator in every term.
+            if min(len(self.terms), len(other.terms)) > _PYTHON_TERMS > len(generators):
                 (a, low), (b, lower) = (p._in_flint(generators) for p in (self, other))
                 return from_flint(a * b, generators) * low * lower
         terms: dict[Monomial, fmpq] = {}
@@ -196,18 +202,20 @@ class Poly:
             return self if n else fmpq(1)
         if len(self.terms) == 1:
             ((monomial, c),) = self.terms.items()
-            plain = frozenset((g, k * n) for g, k in monomial if not isinstance(g, Poly))
-            result = _reduce_radicals(from_terms({plain: raised_rational(c, n)}))
-            return math.prod(
-                (g ** (k * n) for g, k in monomial if isinstance(g, Poly)), start=result
-            )
+            plain = frozenset([(g, k * n) for g, k in monomial if not isinstance(g, Poly)])
+            c = raised_rational(c, n)
+            result = _reduce_radicals(Poly({plain: c})) if plain else c
+            for g, k in monomial:
+                if isinstance(g, Poly):
+                    result *= g ** (k * n)
+            return result
         if n == 2:
             return self * self
         if n > 0 and self._has_short_power(n):
             shifted, lowest = self._in_flint(self.generators)
             return from_flint(shifted**n, self.generators) * lowest**n
         scale = content(self)
-        base = Poly({m: c / scale for m, c in self.terms.items()})
+        base = self if scale == 1 else self._scaled(1 / scale)
         return Poly({frozenset({(base, n)}): raised_rational(scale, n)})
 
     def _in_flint(self, generators: Sequence[Generator]) -> tuple[fmpq_mpoly, Scalar]:
@@ -238,6 +246,7 @@ class Poly:
 Scalar: TypeAlias = fmpq | Poly
 
 
+@lru_cache(maxsize=_KEPT_MONOMIALS)
 def monomial_product(left: Monomial, right: Monomial) -> Monomial:
     if not left or not right:
         return left or right
@@ -248,6 +257,11 @@ def monomial_product(left: Monomial, right: Monomial) -> Monomial:
     for g, k in right:
         powers[g] = powers.get(g, 0) + k
     return frozenset([item for item in powers.items() if item[1]])
+
+
+@lru_cache(maxsize=_KEPT_MONOMIALS)
+def monomial_symbols(monomial: Monomial) -> frozenset[Symbol]:
+    return NO_SYMBOLS.union(*[symbols_in(g) for g, _ in monomial])
 
 
 def _powers(p: Poly, g: Generator) -> list[int]:
@@ -264,20 +278,32 @@ def is_function(g: Generator) -> bool:
     return not (isinstance(g, Poly) or g.is_Symbol or is_radical(g))
 
 
+def is_shallow(g: Indeterminate) -> bool:
+    """Whether it is an atom or a function of atoms, so that SymPy need not search it."""
+    return g.is_Atom or all(a.is_Atom for a in g.args)
+
+
 def _reduce_radicals(s: Scalar) -> Scalar:
     """Turn sqrt(u)^2 back into u."""
     if isinstance(s, fmpq) or sympy.Pow not in [type(g) for m in s.terms for g, _ in m]:
         return s
-    parts: list[Scalar] = []
-    for monomial, c in s.terms.items():
-        whole = {g: k // g.exp.q for g, k in monomial if is_radical(g) and abs(k) >= g.exp.q}
-        part = from_terms(
-            {monomial_product(monomial, frozenset((g, -k * g.exp.q) for g, k in whole.items())): c}
-        )
-        for g, k in whole.items():
-            part = part * raised(from_sympy(g.base), k)
-        parts += (_one_square_root(m, a) for m, a in terms_of(part).items())
-    return add(parts)
+    reduced = [*map(_reduced_monomial, s.terms)]
+    if reduced.count(None) == len(reduced):
+        return s
+    terms = zip(s.terms.items(), reduced, strict=True)
+    return add([from_terms({m: c}) if new is None else new * c for (m, c), new in terms])
+
+
+@lru_cache(maxsize=_KEPT_MONOMIALS)
+def _reduced_monomial(monomial: Monomial) -> Scalar | None:
+    """None if it has no root to reduce."""
+    whole = {g: k // g.exp.q for g, k in monomial if is_radical(g) and abs(k) >= g.exp.q}
+    taken = frozenset([(g, -k * g.exp.q) for g, k in whole.items()])
+    part = from_terms({monomial_product(monomial, taken): _1})
+    for g, k in whole.items():
+        part = part * raised(from_sympy(g.base), k)
+    found = add([_one_square_root(m, a) for m, a in terms_of(part).items()])
+    return None if terms_of(found) == {monomial: _1} else found
 
 
 def _one_square_root(monomial: Monomial, c: fmpq) -> Scalar:
@@ -296,7 +322,7 @@ def _one_square_root(monomial: Monomial, c: fmpq) -> Scalar:
 
 def from_terms(terms: Mapping[Monomial, fmpq]) -> Scalar:
     """The scalar with these terms, of which some may be zero."""
-    kept = {monomial: c for monomial, c in terms.items() if c}
+    kept = dict(terms) if all(terms.values()) else {m: c for m, c in terms.items() if c}
     if len(kept) == 1 and UNIT in kept:
         return kept[UNIT]
     return Poly(kept) if kept else fmpq()
@@ -392,6 +418,8 @@ def symbols_of(s: Scalar | None) -> frozenset[Symbol]:
 
 
 def symbols_in(g: Generator) -> frozenset[Symbol]:
+    if type(g) is sympy.Symbol:
+        return variable(g).free_symbols
     return g.free_symbols if isinstance(g, Poly) else _free_symbols(g)
 
 

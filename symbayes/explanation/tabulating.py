@@ -15,7 +15,7 @@ from symbayes.derivation.compact import column, filled
 from symbayes.derivation.display import decimal, quoted, show_value
 from symbayes.derivation.tree import Decimal, Node, Prose, Quantity, Step, Table
 from symbayes.exact.balls import midpoint
-from symbayes.exact.scalars import Expr, Poly, Scalar, Symbol, digits_of, variable
+from symbayes.exact.scalars import Expr, Poly, Scalar, Symbol, digits_of, is_shallow, variable
 from symbayes.explanation.naming import MOST_TABULATED, names, tabulated_axes
 from symbayes.integration.engine import integrate
 from symbayes.integration.rules.wording import MOST_ROWS, not_shown, table_rows
@@ -49,11 +49,13 @@ def is_by_cases(kernel: Kernel) -> bool:
 
 
 def piecewise_in(s: Scalar) -> set[Expr]:
-    found = (
-        piecewise_in(g) if isinstance(g, Poly) else g.atoms(sympy.Piecewise)
-        for g in (s.generators if isinstance(s, Poly) else ())
-    )
-    return set[Expr]().union(*found)
+    found: set[Expr] = set()
+    for g in s.generators if isinstance(s, Poly) else ():
+        if isinstance(g, Poly):
+            found |= piecewise_in(g)
+        elif not is_shallow(g):
+            found |= g.atoms(sympy.Piecewise)
+    return found
 
 
 def telling_rows(dist: Univariate, points: Points, most: int = MOST_ROWS) -> list[int | None]:

@@ -219,6 +219,8 @@ def _refuse_poles(integrand: Integrand) -> None:
     for factor in integrand.linears:
         if not isinstance(factor.exponent, fmpq) or factor.exponent > -1:
             continue
+        if not factor.intercept and min(integrand.exponent or (0,)) < 0:
+            continue  # the exponent has a pole there too, and may outweigh this one
         ends = ((axis.lower, 1), (axis.upper, -1))
         gaps = ((factor.root - end) * side for end, side in ends if end is not None)
         others = integrand.others(factor.base)

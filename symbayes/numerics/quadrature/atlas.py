@@ -8,13 +8,12 @@ bounds, so the error of the rule grows by a bound for |h| on the panel's ellipse
 import weakref
 from collections import deque
 from collections.abc import Iterator, Mapping
-from functools import cache, partial
 from operator import mul
 
 from flint import arb, fmpq
 
 from symbayes.algebra.kernel import ONE, Kernel, exponential
-from symbayes.algebra.regions import Interval, Region
+from symbayes.algebra.regions import Interval
 from symbayes.exact import balls
 from symbayes.exact.complex_boxes import PLUS_MINUS_ONE
 from symbayes.exact.factoring import cancel
@@ -22,9 +21,14 @@ from symbayes.exact.scalars import Scalar, Symbol, symbols_of
 from symbayes.numerics.quadrature import gauss_legendre
 from symbayes.numerics.quadrature.cell_bounds import beside, in_time, is_power_series
 from symbayes.numerics.quadrature.compiler import Compiler
-from symbayes.numerics.quadrature.forms import in_factors, ridge, with_rising_factorials
+from symbayes.numerics.quadrature.forms import ridge, with_rising_factorials
 from symbayes.numerics.quadrature.gauss_legendre import Cell, CellTree, Margin, Mesh
-from symbayes.numerics.quadrature.half_ranges import COMPILED_BITS, budget, half_range_integrands
+from symbayes.numerics.quadrature.half_ranges import (
+    COMPILED_BITS,
+    budget,
+    factoriser,
+    half_range_integrands,
+)
 from symbayes.numerics.quadrature.nodes import ProductNode, sign
 from symbayes.numerics.quadrature.points import GridEvaluator
 from symbayes.runtime.lazy import cached_property
@@ -103,7 +107,7 @@ class Atlas:
     @cached_property
     def compilers(self) -> dict[int, Compiler]:
         """For each half range, by the `id` of its integrand."""
-        factored = cache(partial(in_factors, Region(self.axes)))
+        factored = factoriser(self.axes)
         return {id(part): Compiler(part.halves, factored) for part in self.parts}
 
     def mesh(self, bits: int, margin: Margin | None = None, share: float = 1) -> Mesh:

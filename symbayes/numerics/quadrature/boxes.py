@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from functools import reduce
 from typing import NamedTuple
 
-from flint import acb, arb
+from flint import acb, arb, fmpq
 
 from symbayes.exact.complex_boxes import NAN, disc, exp, reciprocal, square
 from symbayes.numerics.quadrature.functions import LOG
@@ -31,6 +31,7 @@ from symbayes.numerics.quadrature.nodes import (
 )
 from symbayes.numerics.quadrature.posynomials import is_posynomial, log_sum
 from symbayes.runtime.lazy import cached_property
+from symbayes.runtime.records import replaced
 
 Jet = tuple[acb, acb, acb]
 """A value, and its derivatives along the two axes."""
@@ -42,6 +43,7 @@ Samples = tuple[Sequence[arb], Sequence[arb]]
 
 _0, _1 = acb(0), acb(1)
 _UNDEFINED = NAN, NAN, NAN
+_SHARED_MONOMIALS = 16
 
 
 class _Logarithm(NamedTuple):
@@ -59,12 +61,21 @@ class ComplexBox:
     The coordinates are the t, or with a `root` q the u for which s = u^q.
     """
 
+    _last: tuple[ProductNode | None, _Logarithm | None] = None, None
+
     def __init__(self, centre: Sequence[arb], offsets: Sequence[acb] = (), root: int = 0) -> None:
         self.centre, self.offsets, self.root = centre, offsets, root
         self.coordinates = [d + c for c, d in zip(centre, offsets or (_0, _0), strict=False)]
         self._monomials: dict[Rates, Jet] = {NO_RATES: (_1, _0, _0)}
-        self._cdfs: dict[int, acb] = {}
-        self._last: tuple[ProductNode | None, _Logarithm | None] = None, None
+
+    @cached_property
+    def _cdfs(self) -> dict[int, acb]:
+        return {}
+
+    def copy(self) -> "ComplexBox":
+        """The same box for another integrand, with which it shares its few commonest monomials."""
+        many = len(self._monomials) > _SHARED_MONOMIALS
+        return replaced(self, _monomials=dict(self._monomials)) if many else replaced(self)
 
     @cached_property
     def _middle(self) -> "ComplexBox":
@@ -114,7 +125,7 @@ class ComplexBox:
             powers += tuple(
                 (LogCoordinate(i), int(r * self.root)) for i, r in enumerate(rates) if r
             )
-        elif found := self._posynomials(p):
+        elif len(self.offsets) > 1 and (found := self._posynomials(p)):
             (v, d1, d2), powers = found
             value, first, second = value + v, first + d1, second + d2
         else:
@@ -170,7 +181,7 @@ class ComplexBox:
     def _posynomials(self, p: ProductNode) -> tuple[Jet, Powers] | None:
         """The logarithm of a product's monomial times its sums of positive monomials, and the other
         powers. Their growth is added up before it meets the box, so that it cancels exactly."""
-        if self.root or len(self.offsets) < 2:
+        if self.root:
             return None
         value, first, second = _0, _0, _0
         rates: list[Number] = [*p.rates]
@@ -192,13 +203,18 @@ class ComplexBox:
     def _total(self, terms: Terms) -> Jet:
         value = first = second = _0
         for p in terms:
+            c, rates, powers, exponent = p
+            if rates == NO_RATES and not (powers or exponent):
+                value += c
+                continue
             v, d1, d2 = self._product(p)
             value, first, second = value + v, first + d1, second + d2
         return value, first, second
 
     def _product(self, p: ProductNode) -> Jet:
         c, rates, powers, exponent = p
-        if powers and (found := self._posynomials(p)):
+        c = arb(c) if type(c) is fmpq else c
+        if powers and len(self.offsets) > 1 and (found := self._posynomials(p)):
             (value, first, second), powers = _exponential(found[0]), found[1]
         else:
             value, first, second = self._monomials.get(rates) or self._monomial(rates)

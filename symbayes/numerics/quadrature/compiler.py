@@ -21,6 +21,7 @@ from symbayes.exact.polynomials import linear, split, substitute
 from symbayes.exact.scalars import (
     HALF,
     PI,
+    UNIT,
     Generator,
     Monomial,
     Poly,
@@ -64,6 +65,7 @@ from symbayes.numerics.quadrature.nodes import (
 )
 from symbayes.numerics.quadrature.rational import long_ratios, polynomial_node, ratio_node
 from symbayes.numerics.range_map import HalfRange
+from symbayes.runtime.lazy import cached_property
 from symbayes.special.incomplete_beta import LowerTail
 
 _Value = TypeVar("_Value")
@@ -89,7 +91,13 @@ class Compiler:
         self.order = [*halves, _NO_AXIS][:2]
         self._lower_tails: dict[tuple[Scalar, Scalar], Callable[[arb, arb], arb | None]] = {}
         self._factors: dict[Factor, ProductNode] = {}
-        self.images = {x: self._shifted(variable(x)) for x in halves}
+        self._monomials: dict[Monomial, list[tuple[tuple[int, int], Scalar | int]]] = {
+            UNIT: [((0, 0), 1)]
+        }
+
+    @cached_property
+    def images(self) -> dict[Symbol, Terms]:
+        return {x: self._shifted(variable(x)) for x in self.halves}
 
     def integrand(self, kernel: Kernel) -> ProductNode:
         """The kernel times |dx/dt| for each variable."""
@@ -102,7 +110,8 @@ class Compiler:
         rational = not fixed.powers and fixed.exponent == 0
         parts = [ProductNode(nodes.plain(fixed.coefficient) if rational else fixed.ball())]
         powers = dict(varying.powers)
-        for (x, e), group in positive_quadratics(powers).items():
+        many = len(powers) >= _MANY_QUADRATICS
+        for (x, e), group in positive_quadratics(powers).items() if many else ():
             if len(group) >= _MANY_QUADRATICS:
                 parts.append(nodes.raised(self._quadratics(x, group.values()), nodes.plain(e)))
                 powers = {base: k for base, k in powers.items() if base not in group}
@@ -263,16 +272,19 @@ class Compiler:
 
     def _shifted(self, polynomial: Scalar) -> Terms:
         groups: dict[tuple[int, int], Scalar] = {}
-        first, second = self.order
         for monomial, c in terms_of(polynomial).items():
-            powers = dict(monomial)
+            for rates, a in self._monomial(monomial):
+                groups[rates] = groups[rates] + a * c if rates in groups else a * c
+        return tuple([ProductNode(_number(c), rates) for rates, c in groups.items() if c])
+
+    def _monomial(self, monomial: Monomial) -> list[tuple[tuple[int, int], Scalar | int]]:
+        if monomial not in self._monomials:
+            powers, (first, second) = dict(monomial), self.order
             across = self._power(first, powers.pop(first, 0))
             down = self._power(second, powers.pop(second, 0))
-            weight = Poly({frozenset(powers.items()): c}) if powers else c
-            for i, a in across:
-                for j, b in down:
-                    groups[i, j] = weight * a * b + groups.get((i, j), 0)
-        return tuple([ProductNode(_number(c), rates) for rates, c in groups.items() if c])
+            rest = Poly({frozenset(powers.items()): fmpq(1)}) if powers else 1
+            self._monomials[monomial] = [((i, j), rest * a * b) for i, a in across for j, b in down]
+        return self._monomials[monomial]
 
     def _power(self, x: Symbol, n: int) -> list[tuple[int, Scalar | int]]:
         """The coefficient of each power of s in xⁿ."""

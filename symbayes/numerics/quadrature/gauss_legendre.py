@@ -20,7 +20,7 @@ from functools import lru_cache
 from operator import itemgetter, lt, mul
 from typing import NamedTuple, TypeAlias, TypeVar
 
-from flint import acb, arb, fmpq
+from flint import acb, arb
 
 from symbayes.errors import UnsolvedError
 from symbayes.exact import balls
@@ -29,7 +29,7 @@ from symbayes.numerics.quadrature import nodes
 from symbayes.numerics.quadrature.boxes import ComplexBox
 from symbayes.numerics.quadrature.interpolants import LogInterpolant, size_for
 from symbayes.numerics.quadrature.nodes import BOX_COST, TAIL_COST, HalfRangeIntegrand, ProductNode
-from symbayes.numerics.quadrature.points import Column, GridEvaluator
+from symbayes.numerics.quadrature.points import Abscissae, Column, GridEvaluator
 from symbayes.numerics.quadrature.tail_bounds import Span, tail_bound, uncorrelated
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.progress import bounded, progress, spend
@@ -52,6 +52,7 @@ _MARGIN_BITS = {1: 1, 2: 4}  # for the errors of many panels together
 _LAST_TAIL = 2**30  # a tail that is not negligible by this t hardly falls at all
 _NARROWEST_CELL = 2.0**-92  # cuts that go on past this are closing in on a singularity
 _FLOAT_LIMIT = 1e300  # stands for an infinite logarithm, so that differences stay numbers
+_TABLED_BITS, _TABLED_SPANS = 256, 256
 _SCAN = [*map(arb, (0.5, 1.25, 2, 2.75, 3.5, 5, 7, 10))]  # the t at which a peak is first sought
 _ELLIPSES = {
     r: acb(PLUS_MINUS_ONE * (r * r + 1), PLUS_MINUS_ONE * (r * r - 1)) / (2 * r)
@@ -59,7 +60,21 @@ _ELLIPSES = {
 }
 
 
+def _tabled(centre: arb, half: arb) -> tuple[float, float, int] | None:
+    """The key under which a span's nodes and boxes are kept, if they are small. All meshes cut at
+    the same dyadic points, so nearly every span of one integral is also a span of the next."""
+    key = c, h, bits = float(centre), float(half), balls.precision()
+    return key if bits <= _TABLED_BITS and centre == c and half == h else None
+
+
+@lru_cache(maxsize=_TABLED_SPANS)
+def _line_box(centre: float, half: float, _: int, rho: int, root: int) -> ComplexBox:
+    return ComplexBox([arb(centre)], [_ELLIPSES[rho] * half], root)
+
+
 def _box(cell: "Cell", axis: int, rho: int) -> ComplexBox:
+    if len(cell.spans) == 1 and (key := _tabled(cell.centre[0], cell.halves[0])):
+        return _line_box(*key, rho, cell.integrand.root).copy()
     offsets = [_ELLIPSES[rho if i == axis else 1] * half for i, half in enumerate(cell.halves)]
     return ComplexBox(cell.centre, offsets, cell.integrand.root)
 
@@ -98,9 +113,14 @@ class Cell:
         self.forms, self.integrand, self.at = forms, forms.integrand, forms.at
         self.spans, self.logs, self.heights = spans, logs, [*map(_float, logs)]
         self.top, self.middle = max(self.heights), self.heights[len(logs) // 2]
-        self.centre = [(a + b) / 2 for a, b in spans if b is not None]
-        self.halves = [(b - a) / 2 for a, b in spans if b is not None]
-        self.log_volume = float(math.prod(self.halves, start=arb(2 ** len(self.halves))).log())
+        self.centre: Column = []
+        self.halves: Column = []
+        self.log_volume = 0.0
+        for a, b in spans:
+            if b is not None:
+                self.centre.append((a + b) / 2)
+                self.halves.append(half := (b - a) / 2)
+                self.log_volume += _float((2 * half).log())
         self.bounds: dict[tuple[int, int], arb] = {}
         self.spreads: dict[tuple[int, int], arb] = {}
         self.interpolants: dict[tuple[int, int], LogInterpolant] = {}
@@ -260,17 +280,16 @@ class _Cover:
         count = next(self._count)
         if count > _MOST_CELLS[self.dimension]:
             raise _refusal()
-        height, place = cell.forms.summit
-        inside = (
-            a <= t and (b is None or t <= b) for t, (a, b) in zip(place, cell.spans, strict=False)
-        )
-        top = max(cell.top, height) if all(inside) else cell.top
+        top, (height, place) = cell.top, cell.forms.summit
+        if height > top:
+            spans = zip(place, cell.spans, strict=True)
+            top = height if all(a <= t and (b is None or t <= b) for t, (a, b) in spans) else top
         heapq.heappush(self._waiting, (-top, -cell.log_volume, count, cell))
 
     def _logs(self, at: GridEvaluator, samples: Sequence[Column]) -> Column:
         values = at(samples)
         self.spend(len(values))
-        return [x.abs_upper().log() for x in values]
+        return [*map(arb.log, map(arb.abs_upper, values))]
 
     def _cut(self, cell: Cell, axis: int) -> Iterator[Cell]:
         """The two parts of a cell, which keep the samples that it has."""
@@ -479,16 +498,28 @@ def grid(
     halves = [(b - a) / 2 for a, b in spans] or cell.halves
     axes, weights = [], []
     for centre, half, n in zip(centres, halves, degrees, strict=True):
-        places, node_weights = legendre(n, -(-balls.precision() // 64) * 64)
-        axes.append([centre + half * x for x in places])
-        weights.append([half * w for w in node_weights])
+        key = _tabled(centre, half)
+        places, own = _tabled_rule(*key, n) if key else _rule(centre, half, n)
+        axes.append(places)
+        weights.append(own)
     return axes, weights, _error(panel, degrees, halves)
+
+
+def _rule(centre: arb, half: arb, n: int) -> tuple[Column, Column]:
+    places, weights = legendre(n, -(-balls.precision() // 64) * 64)
+    return [centre + half * x for x in places], [half * w for w in weights]
+
+
+@lru_cache(maxsize=_TABLED_SPANS)
+def _tabled_rule(centre: float, half: float, _: int, n: int) -> tuple[Column, Column]:
+    places, weights = _rule(arb(centre), arb(half), n)
+    return Abscissae(places), weights
 
 
 def _error(panel: Panel, degrees: Sequence[int], halves: Sequence[arb]) -> arb:
     error = arb()
     for n, (rho, bound) in zip(degrees, panel.ellipses, strict=True):
-        error += bound.exp() * fmpq(64, 15 * (rho**2 - 1) * rho ** (2 * n - 2))
+        error += bound.exp() * 64 / (15 * (rho**2 - 1) * rho ** (2 * n - 2))
     return math.prod(halves, start=error * 2 ** (len(halves) - 1))
 
 
@@ -518,11 +549,10 @@ def gauss(panel: Panel, degrees: Sequence[int], spans: Sequence[tuple[arb, arb]]
         return sum(found, PLUS_MINUS_ONE * error)
     axes, weights, error = grid(panel, degrees, spans)
     values = panel.cell.at(axes)
-    for row in reversed(weights):
+    for row in weights[1:]:
         starts = range(0, len(values), len(row))
         values = [sum(map(mul, row, values[i : i + len(row)]), arb()) for i in starts]
-    (total,) = values
-    return total + PLUS_MINUS_ONE * error
+    return sum(map(mul, weights[0], values), PLUS_MINUS_ONE * error)
 
 
 @lru_cache(maxsize=128)

@@ -1,8 +1,7 @@
 """A kernel as an integrand on each half range, and the work that its quadrature may take."""
 
 import math
-from collections.abc import Mapping, Sequence
-from functools import cache, partial
+from collections.abc import Callable, Mapping, Sequence
 from itertools import product
 
 from flint import arb, fmpq
@@ -12,7 +11,7 @@ from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.regions import Interval, Region
 from symbayes.exact import balls
 from symbayes.exact.complex_boxes import disc
-from symbayes.exact.scalars import Symbol
+from symbayes.exact.scalars import Scalar, Symbol
 from symbayes.numerics.quadrature import nodes
 from symbayes.numerics.quadrature.boxes import ComplexBox
 from symbayes.numerics.quadrature.compiler import Compiler
@@ -35,12 +34,18 @@ def budget(parts: Sequence[HalfRangeIntegrand]) -> float:
     return float(max(limits.QUADRATURE_OPERATIONS / cost, _FEWEST_EVALUATIONS) / slowness)
 
 
+def factoriser(axes: Mapping[Symbol, Interval]) -> Callable[[Scalar], Kernel]:
+    """`in_factors`, found once for all the half ranges. Making a `functools.cache` is slow."""
+    known: dict[Scalar, Kernel] = {}
+    return lambda s: known.get(s) or known.setdefault(s, in_factors(Region(axes), s))
+
+
 def half_range_integrands(
     kernel: Kernel, axes: Mapping[Symbol, Interval]
 ) -> list[HalfRangeIntegrand]:
     """Integrands whose integrals add up to that of the kernel."""
     found = []
-    factored = cache(partial(in_factors, Region(axes)))
+    factored = factoriser(axes)
     maps = (RangeMap(a.lower, a.upper, peak_scale(kernel, x, a)) for x, a in axes.items())
     for halves in product(*(m.halves for m in maps)):
         placed = dict(zip(axes, halves, strict=True))

@@ -119,7 +119,7 @@ _RATES = operator.attrgetter("rates")
 
 def plain(number: Rational) -> Rational:
     """A whole `fmpq` as an `int`, which is far quicker to hash."""
-    return int(number) if isinstance(number, fmpq) and number.q == 1 else number
+    return int(number.p) if type(number) is fmpq and number.q == 1 else number
 
 
 def alone(base: Base, coefficient: Number = 1) -> ProductNode:
@@ -127,7 +127,7 @@ def alone(base: Base, coefficient: Number = 1) -> ProductNode:
 
 
 def scaled(terms: Terms, by: Number) -> Terms:
-    return tuple(ProductNode(c * by, rates, powers, u) for c, rates, powers, u in terms)
+    return tuple([ProductNode(c * by, rates, powers, u) for c, rates, powers, u in terms])
 
 
 def exponential(terms: Terms) -> ProductNode:
@@ -139,11 +139,12 @@ def times(products: Iterable[ProductNode]) -> ProductNode:
     first, second = NO_RATES
     powers: list[tuple[Base, Rational]] = []
     exponent: list[ProductNode] = []
-    for p in products:
-        coefficient *= p.coefficient
-        first, second = first + p.rates[0], second + p.rates[1]
-        powers += p.powers
-        exponent += p.exponent
+    for c, rates, own, terms in products:
+        coefficient *= c
+        if rates is not NO_RATES:
+            first, second = first + rates[0], second + rates[1]
+        powers += own
+        exponent += terms
     return ProductNode(
         coefficient, (plain(first), plain(second)), tuple(powers), collected(exponent)
     )
@@ -168,7 +169,7 @@ def gathered(terms: Terms, *, poles: bool = True) -> ProductNode:
         return terms[0] if terms else ProductNode(0)
     if len(terms) == 2 and (pair := _exponential_pair(*terms)):
         return pair
-    first, second = min(p.rates[0] for p in terms), min(p.rates[1] for p in terms)
+    first, second = map(min, zip(*map(_RATES, terms), strict=True))
     if not poles:
         first, second = (
             rate if all(p.rates[axis] == rate for p in terms) else max(rate, 0)
@@ -220,8 +221,8 @@ def raised(p: ProductNode, e: Rational) -> ProductNode:
     return ProductNode(
         c,
         (plain(p.rates[0] * e), plain(p.rates[1] * e)),
-        tuple((base, plain(k * e)) for base, k in p.powers),
-        scaled(p.exponent, e),
+        tuple([(base, plain(k * e)) for base, k in p.powers]),
+        p.exponent and scaled(p.exponent, e),
     )
 
 

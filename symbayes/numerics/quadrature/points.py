@@ -8,7 +8,7 @@ from typing import Any
 
 from flint import arb
 
-from symbayes.exact.balls import whole_power
+from symbayes.exact.balls import precision, whole_power
 from symbayes.numerics.quadrature.functions import SOFTPLUS
 from symbayes.numerics.quadrature.nodes import (
     Base,
@@ -37,6 +37,15 @@ That takes the two columns of coordinates, followed by the powers of s that the 
 
 _FIRST, _SECOND, _BOTH = 1, 2, 3
 _AXES = itemgetter(0)
+_COMMON_POWER = 4  # of s; a higher numerator or denominator comes from the data, and is not kept
+
+
+class Abscissae(Column):
+    """The nodes of a rule, which keep the powers of s that every integrand asks for."""
+
+    def __init__(self, nodes: Iterable[arb]) -> None:
+        super().__init__(nodes)
+        self.powers: dict[tuple[int, ...], Column] = {}
 
 
 class GridEvaluator:
@@ -45,13 +54,18 @@ class GridEvaluator:
     def __init__(self, part: HalfRangeIntegrand, dimension: int) -> None:
         self._root = part.root
         self._powers: dict[tuple[int, int, int], Values] = {}
-        self._shared: list[Values] = []
+        self._shared: list[tuple[int, tuple[int, ...], Values]] = []
         self._values = _spread(self._product(part.f), _FIRST if dimension == 1 else _BOTH)
 
     def __call__(self, axes: Sequence[Column]) -> Column:
         columns = [axes[0], axes[-1]]
-        for _, shared in self._shared:
-            columns.append(list(shared(columns)))
+        for axis, name, (_, shared) in self._shared:
+            if name and isinstance(nodes := columns[axis], Abscissae):
+                if (key := (precision(), *name)) not in nodes.powers:
+                    nodes.powers[key] = list(shared(columns))
+                columns.append(nodes.powers[key])
+            else:
+                columns.append(list(shared(columns)))
         return list(self._values[1](columns))
 
     def _total(self, terms: Terms) -> Values:
@@ -59,12 +73,15 @@ class GridEvaluator:
 
     def _product(self, p: ProductNode) -> Values:
         coefficient, rates, powers, exponent = p
-        parts = [self._power_of_s(axis, *_ratio(rate)) for axis, rate in enumerate(rates) if rate]
+        parts = []
+        for axis, rate in enumerate(rates):
+            if rate:
+                parts.append(self._power_of_s(axis, *_ratio(rate)))
         if powers or exponent:
             parts += self._factors(p)
         if not parts or coefficient != 1:
             parts.append(_constant(arb(coefficient)))
-        return _fold(mul, parts)
+        return _fold(mul, parts) if len(parts) > 1 else parts[0]
 
     def _factors(self, p: ProductNode) -> list[Values]:
         # Bases under one power, as in a likelihood, are multiplied before they are raised.
@@ -84,7 +101,7 @@ class GridEvaluator:
                 left += scaled(w, k)
             else:
                 left.append(q)
-        for values in map(self._product, collected(left)):
+        for values in map(self._product, collected(left) if len(left) > 1 else left):
             summands.setdefault(values[0] or _FIRST, []).append(values)
         parts = groups.pop((1, 1), [])
         for group in summands.values():
@@ -104,7 +121,8 @@ class GridEvaluator:
             else:
                 values = _raised(self._power_of_s(axis, -1, 1), -numerator, denominator)
             self._powers[key] = 1 << axis, itemgetter(2 + len(self._shared))
-            self._shared.append(values)
+            common = abs(numerator) <= _COMMON_POWER >= denominator
+            self._shared.append((axis, (self._root, numerator, denominator) * common, values))
         return self._powers[key]
 
     def _base(self, base: Base) -> Values:

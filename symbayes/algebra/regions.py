@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import field, replace
+from dataclasses import field
 from functools import cmp_to_key, lru_cache
 from operator import attrgetter
 from typing import ClassVar, Literal, TypeAlias
@@ -282,6 +282,8 @@ class Region:
     def near(self, symbols: frozenset[Symbol]) -> Region:
         """A region that holds this one: the conditions on some symbols, and the axes that those
         involve. Its size does not grow with the rest, and nothing is given."""
+        if not (self.conditions or self.simplices) and len(held := symbols & self.variables) < 2:
+            return Region({x: self.axes[x] for x in held})
         listed = sorted(symbols, key=attrgetter("name"))
         conditions = {c: None for x in listed for c in self._conditions_on.get(x, ())}
         simplices = tuple(s for s in self.simplices if not symbols.isdisjoint(s))
@@ -302,7 +304,8 @@ class Region:
         return found
 
     def where(self, conditions: Iterable[Condition]) -> Region:
-        return replace(self, conditions=_merged(self.conditions, tuple(conditions)))
+        merged = _merged(self.conditions, tuple(conditions))
+        return Region(self.axes, merged, self.simplices, self.given)
 
     def along(self, x: Symbol, axis: Axis) -> Region:
         return Region({**self.axes, x: axis}, self.conditions, self.simplices, self.given)
@@ -311,8 +314,8 @@ class Region:
         """What is left once some variables have been integrated out."""
         return Region(
             {x: axis for x, axis in self.axes.items() if x not in variables},
-            tuple(c for c in self.conditions if variables.isdisjoint(c.symbols)),
-            tuple(shares for shares in self.simplices if variables.isdisjoint(shares)),
+            tuple([c for c in self.conditions if variables.isdisjoint(c.symbols)]),
+            tuple([shares for shares in self.simplices if variables.isdisjoint(shares)]),
             self.given,
         )
 

@@ -18,6 +18,7 @@ Ratio: TypeAlias = tuple[int, int]
 _ULPS = 4  # the rounding error of a few operations
 _MEANT_DIGITS = 10  # one random float in 10^5 lies so near a decimal this short
 _MEANT_FORMAT = f".{_MEANT_DIGITS}g"
+_SHORT = 10.0 ** (_MEANT_DIGITS - 6)  # below this, a number of millionths has so few digits
 _MEANT_SINGLE = 5  # the same for a float32
 _SMALL_FRACTION = 10**8  # numerator × denominator of a small fraction
 
@@ -44,6 +45,9 @@ def simple(x: float) -> Ratio | None:
     """The whole number, short decimal or small fraction that a finite float stands for, if any."""
     if x.is_integer() and abs(x) < 2**53:
         return int(x), 1
+    if abs(x) < _SHORT and (millionths := round(x * 1e6)) / 1e6 == x:  # as most data are
+        common = math.gcd(millionths, 10**6)
+        return millionths // common, 10**6 // common
     tolerance = _ULPS * math.ulp(x)
     text = format(x, _MEANT_FORMAT)
     gap = abs(float(text) - x)

@@ -32,7 +32,9 @@ def read_vector(values: Any, what: str) -> Column:
 
 def spread(formula: Any) -> Any:
     """A list for a formula that holds whole arrays, as SymPy's exp(a * column) does."""
-    arrays = formula.atoms(sympy.NDimArray) if isinstance(formula, sympy.Basic) else ()
+    if not isinstance(formula, sympy.Basic) or formula.is_Atom:
+        return formula
+    arrays = formula.atoms(sympy.NDimArray)
     if len(shapes := {array.shape for array in arrays}) != 1 or len(shape := shapes.pop()) != 1:
         return formula
     return [formula.xreplace({array: array[i] for array in arrays}) for i in range(shape[0])]

@@ -18,9 +18,12 @@ from symbayes.exact.fold import ScalarFold
 from symbayes.exact.functions import FUNCTIONS, call_of, unknown_function
 from symbayes.exact.scalars import (
     Expr,
+    Generator,
+    Poly,
     Scalar,
     Symbol,
     digits_of,
+    is_radical,
     raised_rational,
     to_sympy,
 )
@@ -221,8 +224,16 @@ def enclosure(s: Scalar, bits: int) -> arb:
 
 def sign(s: Scalar) -> int:
     """The exact sign, −1, 0 or 1, of a scalar that has no symbols."""
+    if isinstance(s, Poly) and len(s.terms) == 1:
+        ((monomial, c),) = s.terms.items()
+        s = c if all(_is_positive(g) for g, _ in monomial) else s
     x = s.p if isinstance(s, fmpq) else enclosure(s, 2)
     return 1 if x > 0 else -1 if x < 0 else 0
+
+
+def _is_positive(g: Generator) -> bool:
+    """Whether it is π or a root of a positive rational, which need no ball."""
+    return g is sympy.pi or (is_radical(g) and g.base.is_Rational and g.base.p > 0)
 
 
 def midpoint(x: arb) -> fmpq:

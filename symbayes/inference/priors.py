@@ -90,12 +90,12 @@ class Prior:
                     f"the likelihood has {_written(observed)}. Leave that prior out"
                     + (f", or key it by {' or '.join(sorted(map(str, bare)))}." if bare else ".")
                 )
-        if mentioned & variables:
+        children = [part for part in self.parts if part.parameters & variables]
+        if any(not mentioned.isdisjoint(part.variables) for part in children):
             self._require_no_circle()
         for part in (part for part in self.parts if part.parameters):
             name = f"the distribution of {_written(part.variables)}"
             self.require_fit(part.terms, name, closed=likelihood is None)
-        children = [part for part in self.parts if part.parameters & variables]
         for part, doubts in self._doubts:
             if part.parameters & variables:
                 _require_where_reached(doubts, self._above(part.parameters))

@@ -15,7 +15,7 @@ from symbayes.derivation.display import quoted, show
 from symbayes.derivation.integral_display import show_integral
 from symbayes.derivation.tree import Node, Prose, Step, step
 from symbayes.exact.polynomials import coefficients, linear
-from symbayes.exact.scalars import Poly, Scalar, Symbol, add, symbols_of, variable
+from symbayes.exact.scalars import UNIT, Poly, Scalar, Symbol, add, symbols_of, terms_of, variable
 from symbayes.integration.rule import ChangeOfVariables, Factored, MultivariateRule, fresh
 from symbayes.integration.rules.multivariate.normal_contrast import normal_contrast
 from symbayes.runtime.lazy import cached_property
@@ -157,8 +157,9 @@ class Rescaling(_InPlace):
             x: a for x, a in region.axes.items() if x not in keep and a in (HALF_LINE, _NEGATIVE)
         }
         for x, axis in rays.items():
-            powers = coefficients(exponent, x) or {}
-            if powers.keys() != {0, 1, 2}:
+            squared = (x, 2) in UNIT.union(*terms_of(exponent))
+            powers = coefficients(exponent, x) if squared else None
+            if not powers or powers.keys() != {0, 1, 2}:
                 continue
             for y in (y for y in rays if y != x and not _has_one_power(exponent, y)):
                 scale = as_kernel(powers[1]).flat.split(frozenset({y}))[0].exact

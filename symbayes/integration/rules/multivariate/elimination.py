@@ -11,7 +11,7 @@ from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpz
 
 from symbayes import limits
 from symbayes.algebra.factors import BetaFunction
-from symbayes.algebra.kernel import ONE, Factor, Kernel, as_kernel, power
+from symbayes.algebra.kernel import ONE, Factor, Kernel, as_kernel, base_symbols, power
 from symbayes.algebra.regions import UNIT_INTERVAL
 from symbayes.algebra.terms import Term
 from symbayes.derivation.display import show, show_value
@@ -47,7 +47,8 @@ class BucketElimination(MultivariateRule):
     @classmethod
     def match(cls, term: Term, keep: frozenset[Symbol]) -> Self | None:
         region = term.region
-        tying = (b for b in term.kernel.powers if len(as_kernel(b).symbols & region.variables) > 1)
+        joint = (b for b in term.kernel.powers if len(base_symbols(b)) > 1)
+        tying = (b for b in joint if len(as_kernel(b).symbols & region.variables) > 1)
         whole = MixtureIntegrand.of(term, keep) if next(tying, None) is not None else None
         if whole is None or not _suits(whole):
             return None

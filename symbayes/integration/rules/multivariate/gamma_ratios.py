@@ -6,7 +6,7 @@ from typing import Self
 
 from flint import fmpq
 
-from symbayes.algebra.kernel import Kernel, gamma, power, product
+from symbayes.algebra.kernel import Kernel, base_symbols, gamma, power, product
 from symbayes.algebra.regions import HALF_LINE, Condition, Interval, Region
 from symbayes.algebra.terms import Term
 from symbayes.derivation.display import quoted, show
@@ -51,7 +51,8 @@ class GammaRatios(JointChange):
         loose = [x for x, axis in region.axes.items() if axis == HALF_LINE and x not in keep]
         if len(loose) < 2:
             return None
-        tied = _tied(term, frozenset(loose))
+        if not (tied := _tied(term, frozenset(loose))):
+            return None
         rates, direction = {}, 0
         for x in filter(tied.__contains__, loose):
             powers = coefficients(split(term.kernel.exponent, frozenset({x}))[0], x)
@@ -120,11 +121,11 @@ class GammaRatios(JointChange):
 def _tied(term: Term, loose: frozenset[Symbol]) -> frozenset[Symbol]:
     """The variables that a condition joins, or a factor that cannot be multiplied out."""
     links = [c.symbols & loose for c in term.region.conditions]
-    links += (
+    links += [
         power(base, 1).symbols & loose
         for base, e in term.kernel.powers.items()
-        if polynomial_base(base, e, loose) is None
-    )
+        if len(base_symbols(base) & loose) > 1 and polynomial_base(base, e, loose) is None
+    ]
     return frozenset[Symbol]().union(*(link for link in links if len(link) > 1))
 
 

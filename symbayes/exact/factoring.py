@@ -159,8 +159,12 @@ def _polynomial_factors(s: Scalar, *, irreducible: bool) -> tuple[fmpq, dict[Pol
         part = f if c == 1 else Poly({m: a / c for m, a in f.terms.items()})
         powers[part] = k
         if irreducible and Poly not in map(type, part.generators):
-            part.factors = fmpq(1), {part: 1}
+            part.factors = _itself(part)
     return scale, powers
+
+
+def _itself(p: Poly) -> tuple[fmpq, Mapping[Poly, int]]:
+    return fmpq(1), {p: 1}
 
 
 def _is_quick_to_factor(p: Poly) -> bool:
@@ -224,7 +228,7 @@ def cancel(s: Scalar) -> Scalar:
         return s
     if len(s.terms) == 1:  # over denominators that are irreducible, nothing can cancel
         (monomial,) = s.terms
-        if all(k < 0 and factor(g) == (1, {g: 1}) for g, k in monomial if isinstance(g, Poly)):
+        if all(k < 0 and factor(g) == _itself(g) for g, k in monomial if isinstance(g, Poly)):
             return s
     return _multiplied(*factor(s), s.generators)
 

@@ -53,6 +53,10 @@ if TYPE_CHECKING:
     from symbayes.documents.handout import handout
     from symbayes.documents.sheet import exercise_sheet, exercise_sheets
     from symbayes.inference.standard_tests.contingency import contingency_test
+    from symbayes.inference.standard_tests.correlations import (
+        correlation_test,
+        correlation_test_from_statistic,
+    )
     from symbayes.inference.standard_tests.proportions import proportion_test
     from symbayes.inference.standard_tests.regression import regression
     from symbayes.inference.standard_tests.t_tests import t_test, t_test_from_statistic
@@ -107,6 +111,8 @@ __all__ = [
     "bayes_factor",
     "compare",
     "contingency_test",
+    "correlation_test",
+    "correlation_test_from_statistic",
     "event",
     "exercise_sheet",
     "exercise_sheets",
@@ -125,6 +131,8 @@ _DEFERRED = {
     "Document": "documents.document",
     "HiddenCoin": "documents.coin",
     "contingency_test": "inference.standard_tests.contingency",
+    "correlation_test": "inference.standard_tests.correlations",
+    "correlation_test_from_statistic": "inference.standard_tests.correlations",
     "exercise_sheet": "documents.sheet",
     "exercise_sheets": "documents.sheet",
     "handout": "documents.handout",

@@ -5,7 +5,7 @@ encloses that derivative. A user's function of the same name is not listed: see 
 """
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Literal, NamedTuple, TypeVar
 
 import sympy
@@ -22,6 +22,7 @@ _B = TypeVar("_B", arb, acb)
 
 _DEFINING = frozenset({"eval", "evalf", "_eval_evalf", "_eval_mpmath", "_imp_", "doit"})
 _FAR_TAIL = 100  # past this, Arb's bound on the effect of a radius swamps erfc itself
+_MOST_LOWER = 6  # parameters of a hypergeometric function
 _SPECIAL_COST = 40  # about as many multiplications as a value of erf or log Γ takes
 
 
@@ -157,6 +158,12 @@ def _sinh(z: Expr) -> Expr:
 
 def _cosh(z: Expr) -> Expr:
     return (evaluated(sympy.exp, z) + evaluated(sympy.exp, -z)) / 2
+
+
+def _pfq(p: int, q: int) -> FunctionRecord:
+    real, complex_ = partial(real_pfq, p), partial(complex_pfq, p)
+    analytic = _left_of_one if p > q else None
+    return FunctionRecord(real, complex_, analytic, mpmath="hyper", orders=(p, q))
 
 
 _F, _1 = FunctionRecord, sympy.S.One
@@ -344,8 +351,7 @@ FUNCTIONS: dict[str, FunctionRecord] = {
     "besselj": _F(*_arb_of_last("bessel_j"), analytic=_right_half, mpmath="besselj"),
     "besselk": _F(*_arb_of_last("bessel_k"), analytic=_right_half, mpmath="besselk"),
     "bessely": _F(mpmath="bessely"),
-    "hyp1f1": _F(real_pfq, complex_pfq, mpmath="hyp1f1", orders=(1, 1)),
-    "hyp2f1": _F(real_pfq, complex_pfq, analytic=_left_of_one, mpmath="hyp2f1", orders=(2, 1)),
+    **{f"hyp{p}f{q}": _pfq(p, q) for q in range(1, _MOST_LOWER + 1) for p in range(q + 2)},
 }
 _UNLISTED = FunctionRecord()
 

@@ -10,7 +10,7 @@ from flint import acb, arb, fmpq
 from matplotlib.figure import Figure
 from sympy import Rational, hyper
 
-from symbayes import Beta, Model, Uniform
+from symbayes import Beta, Model
 from symbayes.errors import UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.functions import FUNCTIONS, call_of, sympy_function
@@ -24,9 +24,16 @@ PARAMETERS = {
     "polygamma": (2,),
     "hyp1f1": (1.5, 2.25),
     "hyp2f1": (0.5, 1.25, 3),
+    "hyp0f1": (1.5,),
+    "hyp2f2": (0.5, 1.25, 3, 0.75),
+    "hyp3f2": (0.5, 1.25, 2, 3, 0.75),
 }
 CONSTANTS = ("Pi", "Exp1", "EulerGamma", "Catalan")
-ENCLOSED = [name for name, f in FUNCTIONS.items() if f.real and f.mpmath and name not in CONSTANTS]
+ENCLOSED = [
+    name
+    for name, f in FUNCTIONS.items()
+    if f.real and f.mpmath and name not in CONSTANTS and (not f.orders or name in PARAMETERS)
+]
 
 
 @pytest.fixture(autouse=True)
@@ -47,6 +54,8 @@ def test_a_record_agrees_with_mpmath(name):
     z = 1.375 if name == "acosh" else 0.375
 
     def oracle(t):
+        if f.orders:
+            return mpmath.hyper(parameters[: f.orders[0]], parameters[f.orders[0] :], t)
         return getattr(mpmath, f.mpmath)(*parameters, t)
 
     value = f.ball(*map(arb, parameters), arb(z))
@@ -144,9 +153,9 @@ def test_a_hypergeometric_likelihood(likelihood, printed):
     assert y == pytest.approx(float(height(t) / total), rel=1e-6)
 
 
-def test_other_orders_are_refused_by_name():
-    with pytest.raises(UnsolvedError, match="hyp3f2"):
-        Model(hyper((1, 2, 3), (4, 5), x / 2), {x: Uniform(0, 1)}).marginal_likelihood().evalf(5)
+def test_a_divergent_order_is_refused_by_name():
+    with pytest.raises(UnsolvedError, match="hyp3f1"):
+        balls.ball(from_sympy(hyper((1, 2, 3), (4,), THIRD)))
 
 
 def test_the_modified_bessel_function_is_bounded_on_a_wide_ball():

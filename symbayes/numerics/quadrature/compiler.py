@@ -16,7 +16,7 @@ from symbayes.algebra.factors import Function
 from symbayes.algebra.kernel import Base, Factor, GammaFunction, Kernel, Total
 from symbayes.exact import balls
 from symbayes.exact.balls import Ball
-from symbayes.exact.functions import call_of
+from symbayes.exact.functions import call_of, record_of
 from symbayes.exact.polynomials import linear, split, substitute
 from symbayes.exact.scalars import (
     HALF,
@@ -37,7 +37,7 @@ from symbayes.exact.scalars import (
     univariate,
     variable,
 )
-from symbayes.numerics.quadrature import functions, nodes
+from symbayes.numerics.quadrature import functions, hypergeometric, nodes
 from symbayes.numerics.quadrature.forms import (
     centred,
     completed_squares,
@@ -324,11 +324,31 @@ class Compiler:
         if name == "loggamma":
             return _log_gamma(self.scalar(*arguments))
         *parameters, last = arguments
+        orders = record_of(g).orders
+        if orders and (node := self._hypergeometric(orders[0], parameters, last)) is not None:
+            return node
         if not any(map(symbols_of, parameters)) and (
             function := functions.tabled(name, *(balls.ball(p) for p in parameters))
         ):
             return alone(CallNode(function, self.scalar(last)))
         return self._opaque(partial(balls.ball, variable(g)))
+
+    def _hypergeometric(self, p: int, parameters: list[Scalar], z: Scalar) -> ProductNode | None:
+        if not Function.above_zero(*parameters):
+            return None
+        given = [a if isinstance(a, fmpq) else balls.ball(a) for a in parameters]
+        upper, lower = sorted(given[:p], key=float), given[p:]
+        if len(lower) == 1 and upper and arb(lower[0] - upper[0]) > 0:  # Euler's integral holds
+            if p == 1:
+                call = CallNode(hypergeometric.log_kummer(*upper, *lower), self.scalar(z))
+                return nodes.exponential((alone(call),))
+            if nodes.sign(gap := self.kernel(self.factored(1 - z))) == nodes.STRICT:
+                a, b = upper if arb(lower[0] - upper[1]) > 0 else upper[::-1]
+                call = CallNode(hypergeometric.log_gauss(a, b, *lower), nodes.logarithm(gap))
+                return nodes.exponential((alone(call),))
+        if p > len(lower):
+            return None
+        return alone(CallNode(hypergeometric.entire(upper, lower), self.scalar(z)))
 
     def _sine(self, angle: Scalar, quarters: int) -> ProductNode:
         """sin(angle + quarters·π/2), turned so that a zero at the end is sin 0."""

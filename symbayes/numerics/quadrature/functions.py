@@ -73,6 +73,10 @@ class AnalyticFunction(NamedTuple):
     """About how many multiplications a value takes."""
     softplus: tuple[int, arb] | None = None
     """k and a ball, if its value at each u is k·softplus(u + δ) for some δ in that ball."""
+    asymptote: Callable[[int], tuple[arb | fmpq, arb]] | None = None
+    """For u of a given sign, balls k and c such that its value lies in ku + c."""
+    growth: tuple[arb, arb] | None = None
+    """k and c, if its modulus is at most exp(k|u| + c), and it is at least 1 for u ≥ 0."""
 
 
 def tabled(name: str, *parameters: arb) -> AnalyticFunction | None:

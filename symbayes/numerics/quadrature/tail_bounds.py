@@ -414,6 +414,12 @@ class _TailArithmetic(Cone):
                     hull = self.hull(size)
                     return _between(call.function.at(hull.lower()), call.function.at(hull.upper()))
                 return _ZERO.plus(self._softplus(u.plus(TailForm({ONE: shift}))), k)
+            case AnalyticFunction(asymptote=asymptote) if asymptote and side and high is None:
+                slope, level = asymptote(side)
+                return TailForm({ONE: level}).plus(_ZERO if slope == 0 else u, slope)
+            case AnalyticFunction(growth=(rate, level)) if high is None:
+                most = self._exp(TailForm({ONE: level}).plus(modulus, rate)).high
+                return _only(Size(1, {}, most) if side > 0 else Size(0, None, most))
             case functions.EXPM1:
                 return TailForm({ONE: -1}, (self._exp(u),))
             case functions.LOG_ERFC:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 
 from symbayes.exact.functions import FunctionRecord
 from symbayes.verification.estimating.arithmetic import (
@@ -22,6 +23,7 @@ from symbayes.verification.estimating.formulas import (
     ScaledFunction,
     Variable,
 )
+from symbayes.verification.estimating.hypergeometric import hypergeometric
 
 _LARGEST_ARGUMENT = 1e100  # by here, a function that levels off has reached its limit
 _WHOLE_ERROR = 1e-6  # an argument with more may truly lie on either side of a step
@@ -114,6 +116,8 @@ class MpmathCall(Formula):
         arguments = [a.plain(m) for a in self.parts]
         precise = m.run.precise
         slow = getattr(m.run.mp, self.name)
+        if self.function.orders:
+            slow = partial(hypergeometric, m.run.mp, self.function.orders[0])
         quick = getattr(math, self.name, None) if m.floats and len(arguments) == 1 else None
 
         def value(at: At) -> Scaled:

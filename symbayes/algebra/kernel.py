@@ -160,7 +160,12 @@ class Kernel:
     def __mul__(self, other: Operand) -> Kernel:
         if other is ONE or (self is ONE and isinstance(other, Kernel)):
             return self if other is ONE else as_kernel(other)
-        return product((self, as_kernel(other)))
+        first, second = self, other if isinstance(other, Kernel) else power(other, _1)
+        if first.powers and second.powers:
+            return product((first, second))
+        coefficient = first.coefficient * second.coefficient
+        exponent = first.exponent + second.exponent
+        return Kernel(coefficient, first.powers or second.powers, exponent) if coefficient else ZERO
 
     __rmul__ = __mul__
 
@@ -199,16 +204,21 @@ class Kernel:
 
     def split(self, symbols: frozenset[Symbol]) -> tuple[Kernel, Kernel]:
         """The factors that hold any of `symbols`, and the rest with the coefficient."""
+        inside, outside = polynomials.split(self.exponent, symbols)
+        free = [*map(symbols.isdisjoint, map(base_symbols, self.powers))]
+        if not any(free):  # itself, if it can be, with all that it has cached
+            whole = not outside and self.coefficient == 1
+            held = self if whole else Kernel(_1, self.powers, inside)
+            return held, ONE if whole else Kernel(self.coefficient, {}, outside)
         holding: dict[Base, Scalar] = {}
         rest = dict(self.powers)
-        for base, e in self.powers.items():
-            if not symbols.isdisjoint(base_symbols(base)):
+        for (base, e), is_free in zip(self.powers.items(), free, strict=True):
+            if not is_free:
                 holding[base] = rest.pop(base)
             elif isinstance(e, Poly) and not symbols.isdisjoint(e.free_symbols):
                 holding[base], rest[base] = (e, _0) if base == 0 else polynomials.split(e, symbols)
                 if not rest[base]:
                     del rest[base]
-        inside, outside = polynomials.split(self.exponent, symbols)
         return Kernel(_1, holding, inside), Kernel(self.coefficient, rest, outside)
 
     def subs(self, values: Values) -> Kernel:
@@ -232,12 +242,12 @@ class Kernel:
     def flat(self) -> Kernel:
         """The kernel with every factor unfolded, and whatever then cancels gone."""
         # One level at a time, so that what cancels early is never unfolded.
-        opened = self.rewritten(
+        opened = [
             (base, value_power(inner.flat, e) if as_integer(e) is None else inner**e)
             for base, e in self.powers.items()
             if isinstance(base, Factor) and (inner := base.unfolded) is not None
-        )
-        return self if opened is self else opened.flat
+        ]
+        return self.rewritten(opened).flat if opened else self
 
     @cached_property
     def positive(self) -> bool:
@@ -422,7 +432,7 @@ def _polynomial_power(base: Poly, e: Scalar) -> Kernel:
         ((monomial, c),) = base.terms.items()
         # (uv)^e is u^e v^e only for a whole e, or for u and v that cannot be negative.
         if as_integer(e) is not None or (c > 0 and all(_unsigned(g) for g, _ in monomial)):
-            return product([power(c, e), *[_generator_power(g, k * e) for g, k in monomial]])
+            return product((power(c, e), *[_generator_power(g, k * e) for g, k in monomial]))
     scale = scalars.content(base)
     if scale == 1:
         return Kernel(_1, {base: e})
@@ -483,20 +493,22 @@ def product(kernels: Iterable[Kernel]) -> Kernel:
 def _add_shared(powers: dict[Base, Scalar], parts: Sequence[Kernel]) -> None:
     """Give each base that several parts hold, not its last exponent, but the sum of them all."""
     later: set[Base] = set()
-    sums: dict[Base, Scalar] = {}
+    zeros = []
     for kernel in reversed(parts):
         bases = set(kernel.powers)
         for base in bases & later:
-            sums[base] = powers[base] = powers[base] + kernel.powers[base]
+            e = powers[base] = powers[base] + kernel.powers[base]
+            if not e:
+                zeros.append(base)
         later |= bases
-    for base, e in sums.items():
-        if not e:
+    for base in zeros:
+        if not powers.get(base, _1):
             del powers[base]
 
 
 def total(kernels: Iterable[Kernel]) -> Kernel:
     """The sum of kernels, as a kernel."""
-    parts = tuple(kernel for kernel in gathered(kernels, "terms") if kernel.coefficient)
+    parts = tuple([kernel for kernel in gathered(kernels, "terms") if kernel.coefficient])
     if len(parts) == 1:
         return parts[0]
     if all(not part.powers and part.exponent == 0 for part in parts):

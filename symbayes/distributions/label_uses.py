@@ -87,6 +87,15 @@ def _pieces(kernel: Kernel) -> Iterator[Base | Condition]:
             yield from (p for cell in base.cells if isinstance(cell, Kernel) for p in _pieces(cell))
 
 
+def is_plain_formula(term: Term) -> bool:
+    """Whether it is plain at a glance that it holds no table, no condition and no branches."""
+    kernel = term.kernel
+    for s in (kernel.exponent, *kernel.powers, *kernel.powers.values()):
+        if (type(s) is Poly and piecewise_in(s)) or (isinstance(s, Factor) and s.symbols):
+            return False
+    return not term.region.conditions
+
+
 def lookups_in(terms: Iterable[Term]) -> Iterator[Lookup]:
     return (p for term in terms for p in _pieces(term.kernel) if isinstance(p, Lookup))
 

@@ -196,6 +196,8 @@ class Likelihood(Passage):
 
     def terms_given(self, variables: frozenset[Symbol]) -> tuple[Term, ...]:
         """The terms, to be integrated over `variables`; other symbols are assumed in range."""
+        if not self.support and all(r.symbols <= variables for r in self.requirements):
+            return self.terms
         cuts = tuple(c for c in self.support if c.symbols & variables)
         known = (
             *(c for c in self.support if c.symbols.isdisjoint(variables)),

@@ -26,6 +26,7 @@ from symbayes.data.tables import require_no_margins
 from symbayes.distributions.label_uses import (
     LabelsOf,
     compared_with_labels,
+    is_plain_formula,
     lookups_in,
     require_in_terms,
 )
@@ -206,6 +207,8 @@ def require_fit(
     """
     if labels:
         require_in_terms(terms, labels, what)
+    if all(map(is_plain_formula, terms)):
+        return
     for x, label in compared_with_labels(terms):
         if x in owners and x not in labels:
             raise InputError(

@@ -149,10 +149,12 @@ def watched(function: Callable[P, T], name: str = "") -> Callable[P, T]:
 
 
 def watch_methods(cls: type) -> None:
-    """Make a job of each public method and cached property that a class defines."""
+    """Make a job of each public method and cached property that a class defines, apart from its
+    `_inner_methods`, which only other methods call."""
+    inner = getattr(cls, "_inner_methods", ())
     for name, member in list(vars(cls).items()):
         title = cls.__name__ if name == "__init__" else name.strip("_")
-        if name.startswith("_") and (not name.endswith("__") or name in _HOOKS):
+        if name in inner or (name.startswith("_") and (not name.endswith("__") or name in _HOOKS)):
             continue
         if isinstance(member, FunctionType):
             setattr(cls, name, watched(member, title))

@@ -14,7 +14,7 @@ from symbayes.algebra.evaluation import enclosure
 from symbayes.algebra.kernel import ONE, Kernel
 from symbayes.algebra.regions import EVERYWHERE, Condition, Integers, Interval, Region, Relation
 from symbayes.algebra.signs import sign_on
-from symbayes.algebra.terms import Term, times
+from symbayes.algebra.terms import Term
 from symbayes.data.assignments import Assignment
 from symbayes.data.columns import is_collection
 from symbayes.data.reading import place, read_scalar, require_distinct_names, shown
@@ -77,6 +77,11 @@ class Family(Distribution, Catalogued):
     elicited: Elicited | None = None
     """How its arguments were found."""
 
+    _inner_methods = (
+        *("named", "support", "margins", "kernel", "pieces", "terms_for", "require"),
+        *("read_argument", "read_positive", "read_probability", "read_count"),
+    )
+
     def __init_subclass__(cls) -> None:
         if not is_built_in(cls):
             cls.__init__ = _checked(cls)  # type: ignore[method-assign]
@@ -114,6 +119,8 @@ class Family(Distribution, Catalogued):
     def _record(self, name: str, value: Scalar | tuple[Scalar, ...]) -> None:
         family, arguments = self.named
         self.named = Named(family, arguments | {name: value})
+        if isinstance(value, fmpq):
+            return
         values = value if isinstance(value, tuple) else (value,)
         if symbols := NO_SYMBOLS.union(*map(symbols_of, values)):
             self.parameters |= symbols if self.columns is None else self.columns.inside(symbols)
@@ -195,7 +202,7 @@ class Family(Distribution, Catalogued):
         moving = tuple(Condition(s) for s in margins if len(symbols_of(s)) > 1)
         axes = {variables[0]: (Integers if self.discrete else Interval)(*fixed)}
         region = Region(axes, moving, given=tuple(r.condition for r in self.requirements))
-        return times(self.pieces(Tally.of(x)), [Term(ONE, region)])
+        return tuple([Term(t.kernel, t.region & region) for t in self.pieces(Tally.of(x))])
 
     def _require_one_row(self) -> None:
         if self.columns is not None:

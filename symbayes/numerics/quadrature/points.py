@@ -160,6 +160,12 @@ def _paired(function: Callable[..., arb], a: Values, b: Values) -> Values:
     if a[0] and b[0] and a[0] != b[0]:
         a, b = _spread(a, axes), _spread(b, axes)
     left, right = a[1], b[1]
+    if not a[0]:  # a constant's iterator has no end, so one serves for every call
+        first = left([])
+        return axes, lambda columns: map(function, first, right(columns))
+    if not b[0]:
+        second = right([])
+        return axes, lambda columns: map(function, left(columns), second)
     return axes, lambda columns: map(function, left(columns), right(columns))
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import TypeAlias
 
 import sympy
-from flint import fmpq
+from flint import fmpq, fmpq_poly
 
 from symbayes.algebra.cells import factorised
 from symbayes.algebra.evaluation import short_value
@@ -17,11 +17,14 @@ from symbayes.exact.scalars import (
     UNIT,
     Poly,
     Scalar,
+    Symbol,
     add,
     as_integer,
+    digits_of,
     from_sympy,
     raised,
     symbols_of,
+    univariate,
     variable,
 )
 from symbayes.integration.rule import Integrand, Linear
@@ -33,6 +36,7 @@ Powers: TypeAlias = dict[int, Scalar]
 _0, _1 = fmpq(0), fmpq(1)
 # A Taylor shift takes time quadratic in the degree, and symbols swell every coefficient.
 MAX_SHIFTED_DEGREE, MAX_SYMBOLIC_SHIFTED_DEGREE = 600, 40
+_DENSE_DIGITS = 10**4  # of a coefficient; FLINT cannot be stopped, so longer ones are estimated
 _MAX_POWER_DIGITS = 200  # past this, the formula of a quantile says less than its digits
 MAX_ELEMENTARY_POWER = 10
 """Up to this, a whole power multiplies out into a value that is quicker to find, and elementary,
@@ -165,8 +169,26 @@ def polynomial_about(
         MAX_SHIFTED_DEGREE if short else MAX_SYMBOLIC_SHIFTED_DEGREE
     ):
         return None
-    powers = coefficients(polynomial.subs({x: origin + variable(x) * side}).exact, x)
+    image = origin + variable(x) * side
+    if rational and (dense := _composed(polynomial, image, x)) is not None:
+        return {j: c for j, c in enumerate(dense.coeffs()) if c}
+    powers = coefficients(polynomial.subs({x: image}).exact, x)
     return powers and {j: c for j, old in sorted(powers.items()) if (c := cancel(old)) != 0}
+
+
+def _composed(polynomial: Kernel, image: Scalar, x: Symbol) -> fmpq_poly | None:
+    """A product of powers with the image in place of x, if it is short and rational."""
+    found, inner, digits = fmpq_poly([polynomial.coefficient]), univariate(image, x), 0.0
+    for base, e in polynomial.powers.items():
+        n = as_integer(e)
+        if not (isinstance(base, Poly) and n and inner and (p := univariate(base, x))):
+            return None
+        if (
+            digits := digits + n * (digits_of(base) + p.degree() * digits_of(image))
+        ) > _DENSE_DIGITS:
+            return None
+        found *= p(inner) ** n
+    return found
 
 
 def power_of(integrand: Integrand, s: Scalar, e: Scalar) -> Kernel:

@@ -21,6 +21,7 @@ from symbayes import (
     Geometric,
     Improper,
     Model,
+    MultivariateNormal,
     Normal,
     Pareto,
     PointMass,
@@ -158,6 +159,13 @@ PROBLEMS = {
         ).marginal_likelihood(),
         sympy.Integer(1),
         "With y fixed",
+    ),
+    order.GaussianVector: Problem(
+        lambda: joint(
+            {(z, *xs): MultivariateNormal([1] * 9, sympy.eye(9) + sympy.ones(9))}
+        ).expectation(exp(z + xs[0])),
+        exp(5),  # the sum is normal, with mean 2 and variance 6
+        "normal kernel in the vector",
     ),
     order.PointValue: Problem(
         lambda: evidence(Binomial(6, x).likelihood(5), PointMass(HALF)),

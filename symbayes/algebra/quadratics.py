@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import Any, TypeAlias
 
-from flint import fmpq
+from flint import fmpq, fmpq_mat
 
 from symbayes.exact.factoring import cancel
 from symbayes.exact.polynomials import derivative, substitute
-from symbayes.exact.scalars import Poly, Scalar, Symbol, add, symbols_of
+from symbayes.exact.scalars import Poly, Scalar, Symbol, add, symbols_of, terms_of
 
 Vector: TypeAlias = tuple[Scalar, ...]
 Square: TypeAlias = tuple[Vector, ...]
@@ -26,10 +26,28 @@ def square(entries: Sequence[Scalar]) -> Square:
     return tuple(tuple(entries[i * k : (i + 1) * k]) for i in range(k))
 
 
+def multiple_of(s: Scalar, unit: Scalar) -> fmpq | None:
+    """The rational s/unit, if they have the same terms in proportion. The unit is not 0."""
+    monomial, c = next(iter(terms_of(unit).items()))
+    ratio = terms_of(s).get(monomial, fmpq()) / c
+    return ratio if unit * ratio == s else None
+
+
+def in_units(matrix: Square, unit: Scalar) -> fmpq_mat | None:
+    """The matrix over a scalar, if that is rational."""
+    k, ratios = len(matrix), (multiple_of(s, unit) for row in matrix for s in row if unit != 0)
+    entries = [c for c in ratios if c is not None]
+    return fmpq_mat(k, k, entries) if len(entries) == k * k else None
+
+
 def pivots(matrix: Square) -> Iterator[Scalar]:
     """Those of elimination with no exchange of rows, as far as a 0 whose row is not all 0. A
     semidefinite matrix has one for each row, and they have its sign. Of a covariance, they are the
     variance of each entry given those before it."""
+    unit = matrix[0][0] if matrix else fmpq()
+    if isinstance(unit, Poly) and (plain := in_units(matrix, unit)) is not None:
+        yield from (cancel(unit * pivot) for pivot in pivots(square(plain.entries())))
+        return
     while matrix:
         (pivot, *top), *below = matrix
         yield pivot

@@ -5,18 +5,19 @@ parameters. `numerics/marginals/mixture.py` says what the bounds must satisfy.
 """
 
 import math
+from collections.abc import Callable
 from typing import ClassVar
 
 from flint import acb, arb, fmpq
 
 from symbayes.algebra.cuts import point_between
-from symbayes.algebra.kernel import Kernel, as_kernel, power
+from symbayes.algebra.kernel import Kernel, Values, as_kernel, power
 from symbayes.algebra.regions import Interval, Region
 from symbayes.algebra.signs import sign_on
 from symbayes.exact import balls
 from symbayes.exact.complex_boxes import PLUS_MINUS_ONE
 from symbayes.exact.factoring import cancel
-from symbayes.exact.polynomials import coefficients
+from symbayes.exact.polynomials import coefficients, substitute
 from symbayes.exact.scalars import HALF, Scalar, symbols_of
 from symbayes.integration.rule import Named
 from symbayes.numerics.marginals.mixture import Component
@@ -143,6 +144,80 @@ def _typical(s: Scalar, region: Region) -> Scalar:
     with balls.working(24):
         value = balls.ball(s, {y: balls.ball(point_between(*pair)) for y, pair in ends.items()})
         return balls.midpoint(value) if value.is_finite() else fmpq()
+
+
+class _Student:
+    def __init__(self, df: arb, log_top: arb, centre: arb, w: arb) -> None:
+        self.df, self.centre, self.w, self.power = df, centre, w, df + 1
+        self.top = log_top.exp() * w.rsqrt()
+
+    def cdf(self, x: arb, slack: arb) -> arb:
+        """With z = x − m, the area from m to x is z·p(x)·F((ν + 1)/2, 1; 3/2; z²/(w + z²)), and
+        that beyond x is z·p(x)·F((ν + 1)/2, 1; ν/2 + 1; w/(w + z²))/ν."""
+        z = x - self.centre
+        far, strip = self.w / (self.w + z * z), z * self.pdf(x)
+        side = 1 if z.mid() > 0 else -1
+        if z * z * self.df > self.w:  # the series for the tail has ratios below `far`
+            tail = abs(strip) / self.df
+            if (rough := tail.union(tail / (1 - far))).rad() < slack:
+                return 1 - rough if side > 0 else rough
+        if far > 0.5:
+            series = _beta_series(self.power / 2, arb(1.5), 1 - far, slack / 2)
+            if (found := 0.5 + strip * series).rad() < slack:
+                return found
+        if z.contains(0):
+            return 0.5 + z * self.top.union(0)
+        tail = incomplete_beta.share(False, self.df / 2, arb(0.5), far) / 2
+        return 1 - tail if side > 0 else tail
+
+    def pdf(self, x: arb) -> arb:
+        z = x - self.centre
+        return self.top * ((z * z / self.w).log1p() * self.power / -2).exp()
+
+    def dlog(self, x: arb) -> arb:
+        z = x - self.centre
+        return -self.power * z / (self.w + z * z)
+
+    def d2log(self, x: arb) -> arb:
+        z = x - self.centre
+        return self.power * (z * z - self.w) / (self.w + z * z) ** 2
+
+    def hill(self) -> tuple[arb, arb]:
+        return self.centre, (self.w / self.df).sqrt()
+
+
+class StudentConditional(NormalConditional):
+    """By location m and w = ν·scale², for fixed degrees of freedom ν.
+
+    It is normal with variance w/λ, where λ is χ² on ν. The normal's bounds are averaged over λ,
+    with (s·|Im m| + 1)² ≤ λu + 2 for u = (Im m)²/Re w. Then E[exp(λu)] = (1 − 2u)^(−ν/2), and under
+    that weight the first three moments of √λ are below those of √((ν + 2)/(1 − 2u)).
+    """
+
+    def __init__(self, df: Scalar, location: Scalar, scale: Scalar, region: Region) -> None:
+        super().__init__(location, cancel(df * scale * scale), region)
+        self.df = df
+        self._constants: dict[int, tuple[arb, arb]] = {}
+
+    @property
+    def steepness(self) -> Kernel:
+        return power(self.df + 2, HALF) * super().steepness
+
+    def component(self, *parameters: arb) -> Component:
+        if (bits := balls.precision()) not in self._constants:
+            df = balls.ball(self.df)
+            log_top = ((df + 1) / 2).lgamma() - (df / 2).lgamma() - arb.const_sqrt_pi().log()
+            self._constants[bits] = df, log_top
+        centre = parameters[0] + balls.ball(self.origin)
+        return _Student(*self._constants[bits], centre, parameters[1])
+
+    def growth(self, *parameters: acb) -> tuple[arb, arb]:
+        (mean, w), df = parameters, balls.ball(self.df)
+        least, height = w.real.lower(), mean.imag.abs_upper()
+        if not (least > 0 and (gap := 1 - 2 * height * height / least) > 0):
+            return _NO_BOUND
+        loss = (w.abs_upper() / least).log() / 2 + 2 - df * gap.log() / 2
+        return loss, (2 * (df + 2) / (least * gap)).sqrt()
 
 
 def _gamma_loss(a: acb) -> arb:
@@ -378,7 +453,9 @@ class BetaConditional(Conditional):
         return loss, 2 * (a.abs_upper() + b.abs_upper() + 2)
 
 
+_STUDENTS = "StudentT", "Cauchy"
 _FAMILIES: dict[str, type[Conditional]] = {
+    **dict.fromkeys(_STUDENTS, StudentConditional),
     "Normal": NormalConditional,
     "Gamma": GammaConditional,
     "Exponential": GammaConditional,
@@ -387,12 +464,13 @@ _FAMILIES: dict[str, type[Conditional]] = {
 }
 
 
-def family_of(named: Named, axis: Interval) -> type[Conditional] | None:
-    """The family that a rule has recognised on an axis, unless that truncates it."""
-    kind = _FAMILIES.get(named.family)
-    return kind if kind and axis == kind.support else None
-
-
-def parameters_of(named: Named) -> tuple[Scalar, Scalar]:
-    *shape, last = (s for s in named.arguments.values() if not isinstance(s, str | tuple))
-    return shape[0] if shape else fmpq(1), last
+def conditional_of(named: Named, axis: Interval) -> Callable[[Values, Region], Conditional] | None:
+    """What makes the family that a rule has recognised on an axis, from the images of the other
+    variables and their region; None if the axis truncates it."""
+    arguments = [s for s in named.arguments.values() if not isinstance(s, str | tuple)]
+    kind, size = _FAMILIES.get(named.family), 2 + (named.family in _STUDENTS)
+    arguments = [fmpq(1)] * (size - len(arguments)) + arguments  # an exponential's shape, say
+    if not kind or axis != kind.support or (size > 2 and symbols_of(arguments[0])):
+        return None
+    make: Callable[..., Conditional] = kind
+    return lambda images, region: make(*(substitute(s, images) for s in arguments), region)

@@ -27,7 +27,6 @@ from symbayes.algebra.terms import Term
 from symbayes.errors import DivergenceError, DivisionError, LimitError, UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.balls import Ball, Point
-from symbayes.exact.polynomials import substitute
 from symbayes.exact.scalars import Symbol, symbols_of
 from symbayes.integration.engine import ENGINE, integrate, marginalise
 from symbayes.integration.rules.discrete.latent_counts import is_long_chain
@@ -148,7 +147,7 @@ def with_x_free(x: Symbol, term: Term) -> Term:
 def _mixture(
     term: Term, x: Symbol, axis: Interval, others: dict[Symbol, Interval]
 ) -> Marginal | None:
-    from symbayes.integration.conditionals import family_of, parameters_of
+    from symbayes.integration.conditionals import conditional_of
     from symbayes.numerics.marginals.mixture import Mixture
     from symbayes.numerics.quadrature.atlas import Atlas
 
@@ -156,11 +155,10 @@ def _mixture(
         move = ENGINE.line_move(term, x)
         if move and move.remainder and len(move.solutions) == 1 and move.solutions[0].named:
             weights = list(cells(move.remainder[0]))
-            kind = family_of(named := move.solutions[0].named, axis)
+            kind = conditional_of(move.solutions[0].named, axis)
             if kind and len(weights) == 1 and weights[0].region.axes == others:
                 atlas, scale = Atlas.of(weights[0].kernel, others)
-                first, second = (substitute(s, atlas.images) for s in parameters_of(named))
-                return Mixture(x, atlas, scale, kind(first, second, Region(atlas.axes)))
+                return Mixture(x, atlas, scale, kind(atlas.images, Region(atlas.axes)))
     return None
 
 

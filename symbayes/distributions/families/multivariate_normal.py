@@ -10,7 +10,7 @@ import sympy
 from flint import fmpq
 
 from symbayes.algebra.kernel import Kernel, exponential, power, product
-from symbayes.algebra.quadratics import Square, Vector, dot, pivots, square
+from symbayes.algebra.quadratics import Square, Vector, dot, in_units, pivots, square
 from symbayes.algebra.regions import EVERYWHERE, Interval, Region
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
@@ -72,7 +72,9 @@ class MultivariateNormal(Family):
 
     @cached_property
     def _precision(self) -> Square:
-        k = len(self.matrix)
+        k, unit = len(self.matrix), self.matrix[0][0]
+        if (plain := in_units(self.matrix, unit)) is not None:
+            return square([cancel(c / unit) for c in plain.inv().entries()])
         inverse = Array([dict(enumerate(row)) for row in self.matrix], k).eliminated()[0]
         return tuple(tuple(inverse.at(i, j) for j in range(k)) for i in range(k))
 

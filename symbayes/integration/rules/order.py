@@ -39,6 +39,7 @@ from symbayes.integration.rules.multivariate.dirichlet import (
 from symbayes.integration.rules.multivariate.elimination import BucketElimination
 from symbayes.integration.rules.multivariate.enumeration import Enumeration
 from symbayes.integration.rules.multivariate.gamma_ratios import GammaRatios
+from symbayes.integration.rules.multivariate.gaussian_vector import GaussianVector
 from symbayes.integration.rules.multivariate.hierarchy import Hierarchy
 from symbayes.integration.rules.multivariate.orderings import BetaOrder, Ordering
 from symbayes.integration.rules.multivariate.polar import Polar
@@ -65,6 +66,7 @@ MULTIVARIATE: tuple[type[MultivariateRule], ...] = (
     Polar,
     Rescaling,
     Hierarchy,
+    GaussianVector,
 )  # fmt: skip
 """For variables that do not separate; tried before any of them is integrated alone."""
 

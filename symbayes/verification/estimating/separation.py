@@ -3,7 +3,8 @@
 Nested quadrature stops at three. Variables that nothing ties together give a product. A linear
 change of variable frees an inner beta, gamma or Gaussian integral from the outer variables, which
 brings Dirichlet priors and hierarchies within reach. What is left of it is a constant, which is
-found once, by quadrature and not from a formula. Many tied sums are left to a sweep.
+found once, by quadrature and not from a formula. Gaussian variables that are all tied together
+go at once, in `bells.py`. Many tied sums are left to a sweep.
 """
 
 from __future__ import annotations
@@ -11,10 +12,12 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import NamedTuple, TypeAlias, TypeVar
 
 from flint import fmpq
 
+from symbayes.verification.estimating.bells import without_bells
 from symbayes.verification.estimating.cubature import at_random, cubature
 from symbayes.verification.estimating.formulas import (
     MINUS_ONE,
@@ -152,6 +155,12 @@ def _tied(factors: Powers, axes: Axes, conditions: Sequence[Cases]) -> Formula:
     """The integral over variables that do not separate, by whichever method can afford it."""
     sums = sum(axis.discrete for axis in axes.values())
     nested = _nested(factors, axes, conditions) if sums < 2 or len(axes) <= _NESTED_AXES else None
+    if not sums and nested and nested.dimensions > 1:
+        with suppress(ValueError):
+            held = frozenset().union(*(c.variables for c in conditions))
+            rest, left = without_bells(factors, axes, held)
+            if (fewer := _product(product(rest), left, conditions)).dimensions < nested.dimensions:
+                return fewer
     if nested:
         mixed = sums < len(axes)
         quick = nested.dimensions <= 1 + mixed and work(nested) <= _NESTED_WORK * 100**mixed

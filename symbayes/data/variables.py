@@ -1,15 +1,16 @@
 """The named columns of a study, row for row: measurements, and factors of labels."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from symbayes.data.categorical import as_label
-from symbayes.data.columns import is_frame, items_of, read_column
+from symbayes.data.columns import is_collection, is_frame, items_of, read_column
 from symbayes.data.labels import by_row, is_series, listed
 from symbayes.data.reading import capital, is_missing, place, read_scalar, shown
 from symbayes.data.vectors import read_vector
 from symbayes.errors import InputError, InputTypeError
 from symbayes.exact.columns import Column
+from symbayes.exact.scalars import Scalar
 
 
 class Factor(NamedTuple):
@@ -117,3 +118,29 @@ def _level(item: Any) -> str:
         return as_label(item) or str(read_scalar(item, "a level"))
     except (InputError, InputTypeError):  # a date, or an interval from pandas.cut
         return str(item)
+
+
+def read_point(row: Any, names: Sequence[str]) -> list[Scalar]:
+    """A number for each name, from a mapping, a Series or a data frame of one row. A data frame
+    or a Series may hold other columns too."""
+    if not (is_frame(row) or is_series(row) or isinstance(row, Mapping)):
+        raise InputTypeError(
+            f"Give a dict from each predictor to its value, as in {{{names[0]!r}: 1}}."
+        )
+    given = named_columns(row.to_dict() if is_series(row) else row, "the values")
+    if absent := [name for name in names if name not in given]:
+        raise InputError(f"There is no value for {listed(absent, 20)}. Give each predictor one.")
+    if isinstance(row, Mapping) and (others := [name for name in given if name not in names]):
+        raise InputError(
+            f"There is no predictor {listed(others)}. The predictors are {listed(names, 20)}."
+        )
+    point = []
+    for name in names:
+        values = given[name] if is_collection(given[name]) else [given[name]]
+        column = read_measurements(values, f"the value of {name!r}")
+        if len(column) != 1:
+            raise InputError(
+                f"There are {len(column):,} values of {name!r}. Ask for one row at a time."
+            )
+        point.append(column[0])
+    return point

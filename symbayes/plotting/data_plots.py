@@ -46,7 +46,7 @@ def _intervals(ax: Axes, band: Band, label: str | None = None) -> None:
     ax.plot(band.places, band.middle, "o", color=colour, markersize=4 if few else 2, label=label)
 
 
-def fitted_curve(x: Array, y: Array, band: Band, names: Sequence[str], ax: Axes) -> Axes:
+def fitted_curve(x: Array, y: Array, band: Band, names: Sequence[str], ax: Axes | None) -> Axes:
     """The data, and their fitted mean in its band."""
     ax = style.canvas(ax)
     colour = style.POSTERIOR.colour
@@ -118,3 +118,14 @@ def shrinkage(observed: Array | None, band: Band, names: Sequence[str], ax: Axes
     if len(band.places) <= _NUMBERED_GROUPS // 2:
         ax.set_xticks(band.places)
     return ax
+
+
+def forest(band: Band, names: Sequence[str], meaning: str, ax: Axes | None) -> Axes:
+    """An interval for each name, from the top down, beside a line at zero."""
+    ax = style.canvas(ax, (style.FIGURE[0], max(2.2, 1 + 0.3 * len(names))))
+    ax.axvline(0, color=style.GUIDE.colour, linestyle=style.GUIDE.dash, linewidth=0.8)
+    ax.hlines(band.places, band.lower, band.upper, color=style.POSTERIOR.colour, linewidth=1.6)
+    ax.plot(band.middle, band.places, "o", color=style.POSTERIOR.colour, markersize=4)
+    ax.set_yticks(band.places, names, gid=style.TYPED, **style.LITERAL)
+    ax.set_ylim(len(names) - 0.5, -0.5)
+    return style.finish(ax, meaning, "")

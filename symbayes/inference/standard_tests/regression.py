@@ -21,7 +21,7 @@ from symbayes.algebra.terms import Term, times
 from symbayes.data.categorical import as_label
 from symbayes.data.labels import listed
 from symbayes.data.reading import capital, read_scalar, shown
-from symbayes.data.variables import named_columns, read_measurements
+from symbayes.data.variables import named_columns, read_measurements, read_point
 from symbayes.derivation.tree import Label, Step
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.families.continuous import InverseGamma, Normal
@@ -32,25 +32,31 @@ from symbayes.errors import InputError
 from symbayes.exact import balls
 from symbayes.exact.columns import Column
 from symbayes.exact.factoring import real_power
-from symbayes.exact.scalars import HALF, Scalar, add, symbols_of, variable
+from symbayes.exact.scalars import HALF, Scalar, Symbol, symbols_of, variable
 from symbayes.explanation.lessons.standard_tests.design import (
     INTERCEPT,
     Design,
+    fitted_mean,
     mixing,
     predictor,
     slope,
 )
 from symbayes.explanation.lessons.standard_tests.t_summary import VARIANCE, G
 from symbayes.inference.model import Model
+from symbayes.inference.standard_tests import estimates
 from symbayes.inference.standard_tests.least_squares import cross_products, require_estimable
 from symbayes.inference.standard_tests.options import read_scale
 from symbayes.inference.standard_tests.submodels import Submodels, Terms
 from symbayes.integration.engine import integrate, marginalise
+from symbayes.results.tables import Summary
 from symbayes.runtime.lazy import DeferredModule, cached_property
 from symbayes.runtime.progress import watched
 from symbayes.runtime.records import replaced
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from symbayes.explanation.lessons.lesson import Lesson
     from symbayes.explanation.lessons.standard_tests import fit
     from symbayes.explanation.lessons.standard_tests.wording import Wording
 else:
@@ -65,6 +71,22 @@ _NUISANCE = {
 _SIZE, _COUNT, _SHARE = sympy.symbols("n p R2")
 
 
+class _Linear(Model):
+    """A submodel, whose lesson is in terms of least squares."""
+
+    def __init__(
+        self, likelihood: Likelihood, prior: Any, name: str, design: Design, places: tuple[int, ...]
+    ) -> None:
+        super().__init__(likelihood, prior, name=name)
+        self._design, self._places = design, places
+
+    @cached_property
+    def lesson(self) -> Lesson:
+        from symbayes.explanation.lessons.standard_tests.coefficients import CoefficientLesson
+
+        return CoefficientLesson(self.structure, self._design, self._places)
+
+
 class Regression(Submodels):
     """A linear regression, and every one that leaves some of its predictors out."""
 
@@ -77,6 +99,63 @@ class Regression(Submodels):
         """The same regression under the JZS prior of another scale."""
         design = replaced(self._design, scale=read_scale(scale, _SCALES), g=None)
         return Regression(design, self._likelihood)
+
+    def coefficient(self, name: Any) -> Distribution:
+        """The posterior of a predictor's slope under the full model, or of the "intercept": the
+        mean where every predictor is 0. If a predictor has that name, use "(intercept)"."""
+        if str(name) not in self._coefficients:
+            raise InputError(
+                f"There is no coefficient {shown(name)}. Ask for one of "
+                f"{listed(self._coefficients, 20)}."
+            )
+        x = self._coefficients[str(name)]
+        meaning = "the intercept" if x == INTERCEPT else f"the slope of {name}"
+        return estimates.Coefficient(self._full.posterior(x), f"posterior of {meaning}", meaning)
+
+    def coefficients(self, mass: Any = "0.95") -> Summary:
+        """Each coefficient's posterior mean, standard deviation and equal-tailed interval."""
+        rows = {name: self._full.posterior(x) for name, x in self._coefficients.items()}
+        return estimates.table(rows, mass)
+
+    def predictive(self, row: Any) -> Distribution:
+        """The distribution of a new observation under the full model, given a dict from each
+        predictor to its value, or one row of a data frame."""
+        point = read_point(row, self.terms)
+        mean = fitted_mean(dict(enumerate(point)))
+        found = self._full.posterior().predictive(Normal(mean, variance=VARIANCE))
+        name = self._design.response
+        return estimates.Prediction(found, f"posterior predictive of {name}", name)
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """The slopes' posterior means and 95% intervals. With one predictor, the data, the fitted
+        line and the pointwise 95% interval for it."""
+        if self.terms[1:]:
+            slopes = {name: self._full.posterior(slope(j)) for j, name in enumerate(self.terms)}
+            return estimates.plot_intervals(slopes, "slope", ax)
+        (source,) = self._likelihood.sources
+        assert source.frame is not None
+        x, y = map(source.frame.column, source.frame.columns)
+
+        def line(at: fmpq) -> Distribution:
+            return self._full.posterior().predictive(
+                Normal(fitted_mean({0: at}), variance=VARIANCE)
+            )
+
+        return estimates.plot_line(x, y, line, (self.terms[0], self._design.response), ax)
+
+    def _estimates(self) -> tuple[Summary, Sequence[Step]]:
+        return self.coefficients(), self._full.posterior(slope(0)).derivation.steps
+
+    @cached_property
+    def _full(self) -> Model:
+        return self.model()
+
+    @cached_property
+    def _coefficients(self) -> dict[str, Symbol]:
+        name = "intercept"
+        while name in self.terms:
+            name = f"({name})"
+        return {name: INTERCEPT} | {term: slope(j) for j, term in enumerate(self.terms)}
 
     @cached_property
     def _prior_of_g(self) -> Distribution | None:
@@ -93,7 +172,10 @@ class Regression(Submodels):
         priors[VARIANCE] = _NUISANCE[VARIANCE]
         if places and self._prior_of_g is not None:
             priors[G] = self._prior_of_g
-        return Model(_without(self._likelihood, left_out), priors, name=name)
+        likelihood = _without(self._likelihood, left_out)
+        if not places:
+            return Model(likelihood, priors, name=name)
+        return _Linear(likelihood, priors, name, self._design, places)
 
     def _prior_of_slopes(self, places: Sequence[int]) -> Distribution:
         unit = variable(VARIANCE) * (variable(G) if self.g is None else self.g)
@@ -196,16 +278,12 @@ def regression(y: Any, predictors: Any, *, scale: Any = _MEDIUM, g: Any = None) 
             "fewer predictors."
         )
     places = range(len(named))
-    sampling = Normal(_mean([variable(predictor(j)) for j in places]), variance=VARIANCE)
+    sampling = Normal(fitted_mean({j: variable(predictor(j)) for j in places}), variance=VARIANCE)
     likelihood = sampling.likelihood(observed, given={predictor(j): columns[j] for j in places})
     means, products = cross_products(likelihood, len(named), len(observed))
     design = Design(tuple(named), response, len(observed), means, products, width, fixed)
     require_estimable(design, whats)
     return Regression(design, likelihood)
-
-
-def _mean(row: Sequence[Scalar]) -> Scalar:
-    return variable(INTERCEPT) + add(variable(slope(j)) * x for j, x in enumerate(row))
 
 
 def _read_prior(scale: Any, g: Any) -> tuple[Scalar | None, Scalar | None]:

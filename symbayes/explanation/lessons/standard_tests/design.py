@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import sympy
 from flint import fmpq, fmpq_mat
 
-from symbayes.exact.scalars import HALF, Scalar, Symbol
+from symbayes.exact.scalars import HALF, Scalar, Symbol, add, variable
 from symbayes.integration.rule import Named
 from symbayes.runtime.records import record
 
@@ -21,6 +21,11 @@ def slope(j: int) -> Symbol:
 
 def predictor(j: int) -> Symbol:
     return sympy.Symbol(f"x_{j + 1}")
+
+
+def fitted_mean(row: Mapping[int, Scalar]) -> Scalar:
+    """The mean of the response, where the predictors in these places have these values."""
+    return variable(INTERCEPT) + add(variable(slope(j)) * x for j, x in row.items())
 
 
 @record
@@ -54,6 +59,12 @@ class Design:
         own = self.products[target]
         fitted = zip(self.least_squares(places, target), places, strict=True)
         return sum((b * own[j] for b, j in fitted), fmpq()) / own[target]
+
+    def combination(self, places: Sequence[int], weights: Sequence[fmpq]) -> tuple[fmpq, fmpq]:
+        """The least-squares estimate of wᵀβ, and wᵀ(XᵀX)⁻¹w."""
+        w = fmpq_mat(len(places), 1, weights)
+        row = self.block(places, places).solve(w).transpose()
+        return (row * self.block(places, [-1]))[0, 0], (row * w)[0, 0]
 
 
 def mixing(size: Scalar, scale: Scalar) -> Named:

@@ -14,9 +14,10 @@ from symbayes.algebra.regions import Condition, Interval
 from symbayes.algebra.terms import Term
 from symbayes.derivation.display import quoted, show
 from symbayes.derivation.formulas import elided
+from symbayes.derivation.identities import local
 from symbayes.derivation.integral_display import show_integral
 from symbayes.derivation.matrices import determinant, inverse, transpose
-from symbayes.derivation.tree import Call, Fraction, Label, Leaf, Product, Step, step
+from symbayes.derivation.tree import Call, Fraction, Leaf, Product, Step, step
 from symbayes.exact.factoring import cancel, cancelled_product
 from symbayes.exact.polynomials import collect_by
 from symbayes.exact.scalars import (
@@ -95,10 +96,10 @@ class GaussianVector(MultivariateRule):
         return (Term(self.integral, self.term.region.without(frozenset(self.variables))),)
 
     def steps(self) -> Iterator[Step]:
-        x, h, a = map(Label, "xhA")
+        x, h, a = map(show, local("normal vector", "u", "h", "A"))
         root = Call("sqrt", (determinant(Product((quoted(2 * PI), inverse(a)))),))
-        peak = Fraction(Product((transpose(h), inverse(a), h)), show(2))
-        bell = Fraction(Product((transpose(x), a, x)), show(2))
+        peak = Fraction(Product((transpose(h), inverse(a), h)), quoted(2))
+        bell = Fraction(Product((transpose(x), a, x)), quoted(2))
         words = (
             *("This is a normal kernel in the vector ", x, " of "),
             *(*listed(elided(self.variables, Leaf, 6)), ". Their terms in the exponent are "),

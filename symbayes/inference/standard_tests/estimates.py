@@ -1,0 +1,119 @@
+"""The coefficients of a linear model, as a table and as figures."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from flint import fmpq
+
+from symbayes.derivation.compact import in_decimals
+from symbayes.derivation.tree import Leaf, Prose, Table
+from symbayes.distributions.distribution import Derived, Distribution, Predictive
+from symbayes.distributions.queryable import read_share
+from symbayes.errors import DivergenceError
+from symbayes.exact.columns import Column
+from symbayes.exact.scalars import Expr
+from symbayes.explanation.lessons.standard_tests.t_summary import G
+from symbayes.results.result import Result
+from symbayes.results.tables import Summary
+from symbayes.runtime.progress import progress
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_PLACES = 7  # at which a band is certified
+_MOST_POINTS = 5000  # that are drawn
+
+
+class _Named(Distribution):
+    """A copy of a posterior that goes by the user's name for it. The user has no symbol for it,
+    so an event may be written in any."""
+
+    def __init__(self, posterior: Distribution, caption: str, axis: str) -> None:
+        vars(self).update(vars(posterior))
+        self._title, self._axis = caption, axis
+
+    def subject(self) -> Prose:
+        return super().subject() or (self._title,)
+
+    def _axis_name(self) -> str:
+        return self._axis
+
+    def _in_own_letters(self, expr: Expr) -> Expr:
+        lone = len(symbols := expr.free_symbols) == 1
+        return expr.xreplace(dict.fromkeys(symbols, self.variables[0])) if lone else expr
+
+    def description(self) -> Prose:
+        if self.form or len(self.terms[0].region.axes) == 1:
+            return super().description()
+        words = "a mixture of Student t distributions over ", Leaf(G), ", with mean about "
+        return (*words, *in_decimals(self.mean().kernel))
+
+
+class Coefficient(_Named, Derived):
+    """The posterior of a slope or of the intercept."""
+
+
+class Prediction(_Named, Predictive):
+    """The distribution of a new observation."""
+
+
+def table(posteriors: Mapping[str, Distribution], mass: Any) -> Summary:
+    tail = (1 - read_share(mass, "the mass")) / 2
+    ends = (f"{float(100 * q):.10g}% quantile" for q in (tail, 1 - tail))
+    rows = [
+        (
+            (name,),
+            _cell(d.mean),
+            _cell(d.std),
+            *(in_decimals(end.kernel) for end in d.interval(mass)),
+        )
+        for name, d in progress([*posteriors.items()], "coefficients")
+    ]
+    header = ("coefficient", "mean", "standard deviation", *ends)
+    return Summary(Table(tuple((words,) for words in header), tuple(rows)))
+
+
+def _cell(query: Callable[[], Result]) -> Prose:
+    try:
+        return in_decimals(query().kernel)
+    except DivergenceError:
+        return ("does not exist",)
+
+
+def _mean_and_ends(d: Distribution) -> list[float]:
+    return [float(result) for result in (d.mean(), *d.interval())]
+
+
+def plot_intervals(posteriors: Mapping[str, Distribution], noun: str, ax: Axes | None) -> Axes:
+    import numpy as np
+
+    from symbayes.plotting import data_plots
+
+    rows = [_mean_and_ends(d) for d in progress([*posteriors.values()], "coefficients")]
+    band = data_plots.Band(np.arange(len(rows), dtype=float), *np.array(rows).T)
+    return data_plots.forest(band, [*posteriors], f"{noun}: posterior mean and 95% interval", ax)
+
+
+def plot_line(
+    x: Column, y: Column, at: Callable[[fmpq], Distribution], names: Sequence[str], ax: Axes | None
+) -> Axes:
+    """The band's squared distance from the line is nearly a parabola, so it is interpolated."""
+    import numpy as np
+
+    from symbayes.plotting import data_plots
+
+    low, high = (x[i] for i in x.extreme_rows or ())
+    nodes = [low + (high - low) * fmpq(k, _PLACES - 1) for k in range(_PLACES)]
+    middle, *ends = np.array([_mean_and_ends(at(node)) for node in progress(nodes, "points")]).T
+    known, places = np.array([*map(float, nodes)]), np.linspace(float(low), float(high), 101)
+    lower, upper = (
+        np.sqrt(np.polynomial.Chebyshev.fit(known, (end - middle) ** 2, _PLACES - 1)(places))
+        for end in ends
+    )
+    line = np.interp(places, known, middle)
+    stride = -(-len(x) // _MOST_POINTS)
+    seen = (np.array([*map(float, column[::stride])]) for column in (x, y))
+    band = data_plots.Band(places, line, line - lower, line + upper)
+    return data_plots.fitted_curve(*seen, band, names, ax)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import sympy
 from flint import arb, fmpq
+from sympy.functions.special.hyper import TupleArg
 
 from symbayes.algebra.factors import Function
 from symbayes.algebra.kernel import ONE, Kernel, Values, as_kernel, gamma, power, product
@@ -14,7 +15,7 @@ from symbayes.exact.balls import Ball, Point
 from symbayes.exact.functions import FUNCTIONS
 from symbayes.exact.hypergeometric import is_quick
 from symbayes.exact.polynomials import substitute
-from symbayes.exact.scalars import HALF, Scalar, from_sympy, symbols_of, to_sympy
+from symbayes.exact.scalars import HALF, Scalar, from_sympy, symbols_of, to_sympy, variable
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record
 
@@ -75,18 +76,22 @@ class Hypergeometric(Function):
 
     def exact(self) -> Scalar:
         upper, lower = ([*map(to_sympy, row)] for row in (self.upper, self.lower))
-        return from_sympy(sympy.hyper(upper, lower, to_sympy(self.z)))
+        if not {*upper}.isdisjoint(lower):
+            return from_sympy(sympy.hyper(upper, lower, to_sympy(self.z)))
+        # SymPy's own constructor spends milliseconds on the modulus of z.
+        arguments = *(TupleArg(*sympy.ordered(row)) for row in (upper, lower)), to_sympy(self.z)
+        return variable(sympy.Function.__new__(sympy.hyper, *arguments, evaluate=False))
 
     def digits(self) -> float:
         return 10
 
-    def quick_bits(self) -> float | None:
-        """If its digits cost far less than a quadrature, about the bits of its largest term."""
-        if self.symbols:
-            return 0
+    def is_quick(self, bits: int | None) -> bool:
+        """Whether its digits cost far less than a quadrature, and no term has more `bits`."""
+        if self.name not in FUNCTIONS or self.symbols:
+            return self.name in FUNCTIONS
         with balls.working(64):
             *given, z = (a if isinstance(a, fmpq) else balls.ball(a) for a in self.arguments)
-            return is_quick(given[: len(self.upper)], given[len(self.upper) :], arb(z))
+            return is_quick(given[: len(self.upper)], given[len(self.upper) :], arb(z), bits)
 
 
 def pfq(upper: Sequence[Scalar], lower: Sequence[Scalar], z: Scalar) -> Kernel:

@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 import sympy
 
-from symbayes.algebra.factors import Indicator
+from symbayes.algebra.factors import Function, Indicator
 from symbayes.algebra.kernel import Base, Factor, Kernel, Total, base_symbols
 from symbayes.algebra.lookups import Lookup
 from symbayes.algebra.regions import Condition, Points
@@ -91,8 +91,13 @@ def is_plain_formula(term: Term) -> bool:
     """Whether it is plain at a glance that it holds no table, no condition and no branches."""
     kernel = term.kernel
     for s in (kernel.exponent, *kernel.powers, *kernel.powers.values()):
-        if (type(s) is Poly and piecewise_in(s)) or (isinstance(s, Factor) and s.symbols):
-            return False
+        for part in s.arguments if isinstance(s, Function) and s.symbols else (s,):
+            if (
+                piecewise_in(part)
+                if type(part) is Poly
+                else isinstance(part, Factor) and part.symbols
+            ):
+                return False
     return not term.region.conditions
 
 

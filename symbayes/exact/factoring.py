@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 import sympy
-from flint import arb, fmpq, fmpq_mpoly, fmpq_poly
+from flint import arb, fmpq, fmpq_mpoly, fmpq_poly, fmpz
 
 from symbayes import limits
 from symbayes.exact.polynomials import coefficients, collect_by
@@ -348,9 +348,23 @@ def real_power(base: Scalar, exponent: Scalar) -> Scalar:
     root: Scalar
     if is_hard_root(base, part):
         root = variable(sympy.Pow(UnevaluatedExpr(tidy(base)), to_sympy(part), evaluate=False))
+    elif isinstance(base, fmpq) and base > 0 and part.q == 2:
+        root = _square_root(base.p * base.q) / fmpq(base.q)
     else:
         root = from_sympy(tidy(base) ** to_sympy(part))
     return raised(base, whole) * root
+
+
+def _square_root(n: fmpz) -> Scalar:
+    """With the squares of small primes outside, as SymPy writes it in thirty times as long."""
+    outside, inside = fmpz(1), fmpz(1)
+    for p, k in n.factor_smooth(15):
+        p, k = (p.isqrt(), 2 * k) if p.is_square() else (p, k)
+        outside, inside = outside * p ** (k // 2), inside * p ** (k % 2)
+    if inside == 1:
+        return fmpq(outside)
+    root = sympy.Pow(sympy.Integer(int(inside)), sympy.S.Half, evaluate=False)
+    return variable(root) * fmpq(outside)
 
 
 def too_long_to_expand(powers: Mapping[Poly, int]) -> set[Poly]:

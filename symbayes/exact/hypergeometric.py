@@ -74,13 +74,15 @@ def at_point(upper: Row, lower: Row, z: arb) -> arb:
     return found if summed is None or found.rad() < (scale * summed).rad() else scale * summed
 
 
-def is_quick(upper: Sequence[Real], lower: Sequence[Real], z: arb) -> float | None:
-    """If a value costs far less than a quadrature, about how many bits its largest term has."""
+def is_quick(upper: Sequence[Real], lower: Sequence[Real], z: arb, bits: int | None) -> bool:
+    """Whether a value costs far less than a quadrature, and no term has more than so many bits."""
+    by_arb = bits is None and len(lower) == 1
+    if by_arb and all(abs(float(a)) <= _SMALL for a in (*upper, *lower)):
+        return True
     above, scale, w = _transformed(upper, lower, z)
-    if (found := survey(above, lower, abs(float(w)), 64, _QUICK_TERMS)) is not None:
-        return found[1] + float(scale.log()) / math.log(2)
-    small = len(lower) == 1 and all(abs(float(a)) <= _LARGE for a in lower)
-    return math.inf if small and all(abs(float(a)) <= _SMALL for a in above) else None
+    if (found := survey(above, lower, abs(float(w)), 64, _QUICK_TERMS)) is None:
+        return False
+    return bits is None or found[1] + float(scale.log()) / math.log(2) <= bits
 
 
 def _transformed(

@@ -27,7 +27,7 @@ from symbayes.distributions.sources import Source
 from symbayes.errors import InputError
 from symbayes.exact import balls
 from symbayes.exact.columns import Column
-from symbayes.exact.factoring import cancel, real_power
+from symbayes.exact.factoring import real_power
 from symbayes.exact.scalars import HALF, Scalar, add, symbols_of, to_sympy, variable
 from symbayes.explanation.lessons.standard_tests.correlation_summary import RHO, Pairs
 from symbayes.inference.model import Model
@@ -109,13 +109,12 @@ def correlation_test(
                 f"The column {name} is constant, so it has no correlation with anything. Give a "
                 "column whose values differ."
             )
-    square = cancel(xy * xy / (xx * yy))
-    if not balls.sign(1 - square):
+    if not balls.sign(xx * yy - xy * xy):
         raise InputError(
             "The column y is exactly a straight line in x, so the correlation is 1 or −1, where "
             "the likelihood has no finite value. Check that one was not computed from the other."
         )
-    return _test(Pairs(n, real_power(square, HALF) * balls.sign(xy), sums), scale, alternative)
+    return _test(Pairs(n, xy * real_power(xx * yy, -HALF), sums), scale, alternative)
 
 
 @watched

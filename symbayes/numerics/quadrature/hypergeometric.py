@@ -5,6 +5,7 @@ complex box through the distribution of t tilted by the integrand at the real pa
 """
 
 from collections.abc import Sequence
+from functools import cache
 
 from flint import acb, arb, fmpq
 
@@ -49,12 +50,9 @@ def log_gauss(a: Real, b: Real, c: Real) -> AnalyticFunction:
             return at(u.lower()).union(at(u.upper())) if u.is_finite() else NAN.real
         return value(series, u).log()
 
-    rates: dict[arb, arb] = {}
-
+    @cache
     def rate(u: arb) -> arb:
-        if u not in rates:
-            rates[u] = first * value(raised, u) / value(series, u)
-        return rates[u]
+        return first * value(raised, u) / value(series, u)
 
     def slope(u: acb) -> acb:
         low, high, y = u.real.lower(), u.real.upper(), u.imag.abs_upper()
@@ -93,6 +91,7 @@ def log_kummer(a: Real, c: Real) -> AnalyticFunction:
 
     With the tilted mean μ = G′(x), which rises, and the variance v ≤ μ(1 − μ), the derivative at
     x + iy is μ + E[(t − μ) e^(iy(t − μ))] / E[e^(iy(t − μ))], which is within yv/(1 − y²v/2) of μ.
+    If both shapes are at least 1, the Brascamp–Lieb inequality gives v ≤ 1/(c − 2) too.
     """
 
     def at(z: arb) -> arb:
@@ -100,10 +99,16 @@ def log_kummer(a: Real, c: Real) -> AnalyticFunction:
             return at(z.lower()).union(at(z.upper())) if z.is_finite() else NAN.real
         return at_point((a,), (c,), z).log()
 
+    @cache
+    def mean(x: arb) -> arb:
+        return derivative((a,), (c,), x) / at_point((a,), (c,), x)
+
+    concave = arb(a) >= 1 and arb(c - a) >= 1 and arb(c) > 6
+    widest = 1 / arb(c - 2) if concave else arb(0.25)
+
     def slope(z: acb) -> acb:
-        ends, y = (z.real.lower(), z.real.upper()), z.imag.abs_upper()
-        low, high = (derivative((a,), (c,), x) / at_point((a,), (c,), x) for x in ends)
-        v = (high * (1 - low)).min(0.25)
+        low, high, y = mean(z.real.lower()), mean(z.real.upper()), z.imag.abs_upper()
+        v = (high * (1 - low)).min(widest)
         room = 1 - y * y * v / 2
         return low.union(high) + disc(y * v / room) if room > 0 else NAN
 

@@ -17,7 +17,6 @@ from symbayes.derivation.display import quoted, show
 from symbayes.derivation.formulas import scaled, sum_of
 from symbayes.derivation.tree import Call, Equation, Node, Prose, Step, step
 from symbayes.exact.factoring import cancel
-from symbayes.exact.functions import FUNCTIONS
 from symbayes.exact.polynomials import linear
 from symbayes.exact.scalars import HALF, Scalar, as_integer, symbols_of, variable
 from symbayes.integration.rule import Integrand, UnivariateRule
@@ -40,12 +39,8 @@ def _function(integrand: Integrand) -> tuple[Hypergeometric, Scalar, Scalar] | N
 
 
 def _are_quick(parts: Sequence[Kernel], cancelling: bool) -> bool:
-    for f in (f for part in parts for f in part.powers if isinstance(f, Hypergeometric)):
-        if f.name not in FUNCTIONS or (bits := f.quick_bits()) is None:
-            return False
-        if cancelling and bits > _MOST_CANCELLED_BITS:
-            return False
-    return True
+    found = (f for part in parts for f in part.powers if isinstance(f, Hypergeometric))
+    return all(f.is_quick(_MOST_CANCELLED_BITS if cancelling else None) for f in found)
 
 
 @record

@@ -156,19 +156,19 @@ class _Student:
         that beyond x is z·p(x)·F((ν + 1)/2, 1; ν/2 + 1; w/(w + z²))/ν."""
         z = x - self.centre
         far, strip = self.w / (self.w + z * z), z * self.pdf(x)
-        side = 1 if z.mid() > 0 else -1
-        if z * z * self.df > self.w:  # the series for the tail has ratios below `far`
-            tail = abs(strip) / self.df
-            if (rough := tail.union(tail / (1 - far))).rad() < slack:
-                return 1 - rough if side > 0 else rough
-        if far > 0.5:
-            series = _beta_series(self.power / 2, arb(1.5), 1 - far, slack / 2)
-            if (found := 0.5 + strip * series).rad() < slack:
-                return found
+        tail, wanted = abs(strip) / self.df, slack / 8
+        area = tail.union(tail / (1 - far))  # the tail's series has ratios below `far`
+        if not area.rad() < slack and far > 0.5:
+            series = _beta_series(self.power / 2, arb(1.5), 1 - far, wanted / abs(strip).max(slack))
+            if series.is_finite():
+                return 0.5 + strip * series
         if z.contains(0):
             return 0.5 + z * self.top.union(0)
-        tail = incomplete_beta.share(False, self.df / 2, arb(0.5), far) / 2
-        return 1 - tail if side > 0 else tail
+        if not area.rad() < slack:
+            area = tail * _beta_series(self.power / 2, self.df / 2 + 1, far, wanted / tail)
+        if not area.is_finite():
+            area = incomplete_beta.share(False, self.df / 2, arb(0.5), far) / 2
+        return 1 - area if z > 0 else area
 
     def pdf(self, x: arb) -> arb:
         z = x - self.centre

@@ -11,6 +11,7 @@ from symbayes.algebra.terms import Term
 from symbayes.derivation.integral_display import throughout
 from symbayes.derivation.tree import Equation, Label, Node, Quantity, Step
 from symbayes.exact.scalars import Symbol
+from symbayes.explanation.letters.formulas import Formula
 from symbayes.explanation.letters.legend import Legend
 from symbayes.integration.rule import Named
 from symbayes.runtime.records import record
@@ -35,6 +36,8 @@ class Lettered:
     source: Lettered | None = None
     moments: Mapping[str, Symbol] = field(default_factory=dict)
     """The letters that stand for its "mean" and "variance" given the source and the data."""
+    given: tuple[Formula, Formula] | None = None
+    """That mean and that variance, if the lesson has them and the term is too long to give them."""
     written: Node | None = None
     """If the term totals 1, the densities that the derivation has named it by."""
 

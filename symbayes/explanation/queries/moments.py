@@ -156,7 +156,7 @@ def _variance_steps(d: LetteredDensity, answer: Answer, first: Answer) -> Iterat
     assert first.label is not None
     before, named = list(_mean(d, first)), Quantity(first.label, first.kernel)
     inner = d.source and _given_parameters(d, d.source)
-    if d.source and inner and (spread := _variance(*inner)):
+    if d.source and inner and (spread := (d.lettered.given or [_variance(*inner)])[-1]):
         spread = _by_letter(d, "variance", spread)
         gap = _squared_gap(inner[0].node, inner[0].kernel, named, first.kernel)
         words = (
@@ -184,6 +184,8 @@ def _given_parameters(
     d: LetteredDensity, source: LetteredDensity
 ) -> tuple[Formula, Formula | None] | None:
     """Its first two moments under the sampling model alone."""
+    if d.lettered.given:
+        return d.lettered.given[0], None
     joint, held = d.lettered.term, source.lettered.term
     own = tuple(c for c in joint.region.conditions if d.x in c.symbols)
     region = Region(
@@ -204,7 +206,7 @@ def _by_letter(d: LetteredDensity, what: str, found: Formula) -> Formula:
 
 def _under_sampling(d: LetteredDensity, what: str, found: Formula) -> Prose:
     opening: Prose = ("Under the sampling model",)
-    if d.source and d.lettered.moments:
+    if d.source and (d.lettered.moments or d.lettered.given):
         opening = ("Given ", *naming.names(d.source.variables), " and the data")
     return (
         *opening,

@@ -13,7 +13,7 @@ from symbayes.distributions.distribution import Derived, Distribution, Predictiv
 from symbayes.distributions.queryable import read_share
 from symbayes.errors import DivergenceError
 from symbayes.exact.columns import Column
-from symbayes.exact.scalars import Expr
+from symbayes.exact.scalars import Expr, Scalar
 from symbayes.explanation.lessons.standard_tests.t_summary import G
 from symbayes.results.result import Result
 from symbayes.results.tables import Summary
@@ -22,7 +22,7 @@ from symbayes.runtime.progress import progress
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_PLACES = 7  # at which a band is certified
+_PLACES = 5  # at which a band is certified
 _MOST_POINTS = 5000  # that are drawn
 
 
@@ -97,23 +97,26 @@ def plot_intervals(posteriors: Mapping[str, Distribution], noun: str, ax: Axes |
 
 
 def plot_line(
-    x: Column, y: Column, at: Callable[[fmpq], Distribution], names: Sequence[str], ax: Axes | None
+    x: Column,
+    y: Column,
+    at: Callable[[Scalar], Distribution],
+    names: Sequence[str],
+    ax: Axes | None,
 ) -> Axes:
     """The band's squared distance from the line is nearly a parabola, so it is interpolated."""
     import numpy as np
 
+    from symbayes.numerics.floating.logarithms import to_float
     from symbayes.plotting import data_plots
 
     low, high = (x[i] for i in x.extreme_rows or ())
     nodes = [low + (high - low) * fmpq(k, _PLACES - 1) for k in range(_PLACES)]
     middle, *ends = np.array([_mean_and_ends(at(node)) for node in progress(nodes, "points")]).T
-    known, places = np.array([*map(float, nodes)]), np.linspace(float(low), float(high), 101)
-    lower, upper = (
-        np.sqrt(np.polynomial.Chebyshev.fit(known, (end - middle) ** 2, _PLACES - 1)(places))
-        for end in ends
-    )
-    line = np.interp(places, known, middle)
-    stride = -(-len(x) // _MOST_POINTS)
-    seen = (np.array([*map(float, column[::stride])]) for column in (x, y))
-    band = data_plots.Band(places, line, line - lower, line + upper)
-    return data_plots.fitted_curve(*seen, band, names, ax)
+    known = np.array([*map(to_float, nodes)])
+    places = np.linspace(known[0], known[-1], 101)
+    fits = (np.polynomial.Chebyshev.fit(known, (end - middle) ** 2, _PLACES - 1) for end in ends)
+    below, above = (np.sqrt(fit(places)) for fit in fits)
+    line, stride = np.interp(places, known, middle), -(-len(x) // _MOST_POINTS)
+    xs, ys = (np.array([*map(to_float, column[::stride])]) for column in (x, y))
+    band = data_plots.Band(places, line, line - below, line + above)
+    return data_plots.fitted_curve(xs, ys, band, names, ax)

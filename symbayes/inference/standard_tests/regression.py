@@ -32,7 +32,7 @@ from symbayes.errors import InputError
 from symbayes.exact import balls
 from symbayes.exact.columns import Column
 from symbayes.exact.factoring import real_power
-from symbayes.exact.scalars import HALF, Scalar, Symbol, symbols_of, variable
+from symbayes.exact.scalars import HALF, Scalar, Symbol, symbols_of, to_sympy, variable
 from symbayes.explanation.lessons.standard_tests.design import (
     INTERCEPT,
     Design,
@@ -136,10 +136,8 @@ class Regression(Submodels):
         assert source.frame is not None
         x, y = map(source.frame.column, source.frame.columns)
 
-        def line(at: fmpq) -> Distribution:
-            return self._full.posterior().predictive(
-                Normal(fitted_mean({0: at}), variance=VARIANCE)
-            )
+        def line(at: Scalar) -> Distribution:
+            return self._full.posterior(to_sympy(fitted_mean({0: at})))
 
         return estimates.plot_line(x, y, line, (self.terms[0], self._design.response), ax)
 

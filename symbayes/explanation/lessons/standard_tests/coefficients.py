@@ -8,7 +8,7 @@ from typing import Self
 
 from flint import fmpq
 
-from symbayes.algebra.kernel import power
+from symbayes.algebra.kernel import as_kernel, power
 from symbayes.algebra.regions import HALF_LINE, Region
 from symbayes.algebra.terms import Term
 from symbayes.derivation.arithmetic import scalar_of
@@ -16,6 +16,7 @@ from symbayes.derivation.display import quoted, show, show_named
 from symbayes.derivation.formulas import clauses, number, sum_of
 from symbayes.derivation.matrices import inverse, transpose
 from symbayes.derivation.tree import (
+    Abbreviation,
     Equation,
     Fraction,
     Label,
@@ -44,6 +45,7 @@ from symbayes.explanation.lessons.standard_tests.design import (
 from symbayes.explanation.lessons.standard_tests.fit import FitLetters, Places, figure
 from symbayes.explanation.lessons.standard_tests.t_summary import VARIANCE, G
 from symbayes.explanation.lessons.statement_steps import proportional
+from symbayes.explanation.letters.formulas import Formula
 from symbayes.explanation.letters.legend import Legend
 from symbayes.explanation.letters.lettered import Lettered, Sequel
 from symbayes.explanation.letters.lettering import one_term, shape, with_values
@@ -158,7 +160,12 @@ class CoefficientLesson(Lesson):
                 quoted(_G / (1 + _G), self._shrinkage),
                 ", and their covariance is that factor times ",
             ),
-            *(Product((v, _INVERSE)), ". Apart from them, the mean of ", Label("y"), " at the "),
+            *(
+                Product((v, _INVERSE)),
+                ". Independently of them, the mean of ",
+                Label("y"),
+                " at the ",
+            ),
             *("means of the predictors is normal about ", Label("ȳ"), ", with variance "),
             *(Fraction(v, show(z.n)), "."),
         )
@@ -202,7 +209,7 @@ class CoefficientLesson(Lesson):
         (legend, b, c), d = self._letters(x, gaps), Label("d")
         mean = legend.given(means[-1], "ybar", "m")
         words = (
-            *(*opening, " Let ", d, " hold those values, less the predictors' means. Over ", d),
+            *(*opening, " Let ", d, " hold those values, less the predictors' means. Along ", d),
             *(" the least-squares fit changes by ", _is(b, legend), " from ", _is(mean, legend)),
             *(", and ", Product((transpose(d), _INVERSE, d)), " is ", _is(c, legend), "."),
             " The observation's own variance adds to that of its mean." * noise,
@@ -254,6 +261,9 @@ class CoefficientLesson(Lesson):
             * self._weight
         )
         source = Lettered((G,), self._weight, legend)
-        moments = {"mean": min(symbols_of(location))}
-        lettered = Lettered((x,), joint, legend, source=source, moments=moments)
+        mean, s2 = (Abbreviation(Leaf(letter), formula) for letter, formula in formulas.items())
+        variance = Fraction(Product((show(df), s2)), show(df - 2))
+        centred, squared = map(as_kernel, meanings.values())
+        known = Formula(centred, mean), Formula(squared * df / (df - 2), variance)
+        lettered = Lettered((x,), joint, legend, source=source, given=known)
         return Sequel((Step(words, tuple(chains), detail="brief"),), lettered)

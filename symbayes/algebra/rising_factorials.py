@@ -16,17 +16,17 @@ def count_gammas(kernel: Kernel) -> int:
 
 
 def without_gammas(kernel: Kernel, longest: int, room: float = math.inf) -> Kernel | None:
-    """By Γ(a + n)/Γ(a) = a(a + 1)···(a + n − 1). None if some are left, if an n is past the
-    `longest`, or if the factors would outnumber the `room`."""
+    """By Γ(a + n)/Γ(a) = a(a + 1)···(a + n − 1). No n is past the `longest`. None if some
+    are left, or if the factors would outnumber the `room`."""
     kernel = kernel.flat
     gammas = [b for b in kernel.powers if isinstance(b, GammaFunction) and b.symbols]
     forms = [(b.argument - (c := constant_term(b.argument)), c, b) for b in gammas]
     pairs = ((d - c, a, b) for (y, c, a), (z, d, b) in permutations(forms, 2) if y == z)
-    gaps = [(int(gap), a, b) for gap, a, b in pairs if gap > 0 and gap.q == 1]
+    gaps = [(int(gap), a, b) for gap, a, b in pairs if 0 < gap <= longest and gap.q == 1]
     for n, low, high in sorted(gaps, key=lambda gap: -gap[0]):  # each goes down to the lowest
         if (e := as_integer(kernel.powers.get(high))) is None:
             continue
-        if n > longest or (room := room - n * abs(e)) < 0:
+        if (room := room - n * abs(e)) < 0:
             return None
         rising = product(as_kernel(low.argument + i) for i in range(n))
         kernel *= (rising * gamma(low.argument) / gamma(high.argument)) ** e

@@ -1,56 +1,143 @@
 """The Gunel–Dickey test of independence in a contingency table, as two ordinary models."""
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial, reduce
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import sympy
 from flint import fmpq
 
 from symbayes.data.reading import read_count, read_scalar, shown
 from symbayes.data.tables import read_table, without_margins
+from symbayes.derivation.tree import Step
+from symbayes.distributions.distribution import Distribution, Function
+from symbayes.distributions.families.continuous import Beta, Gamma
+from symbayes.distributions.families.counts import Binomial, Hypergeometric, Poisson
 from symbayes.distributions.families.multivariate import Dirichlet, Row, likelihood_of_counts
 from symbayes.errors import InputError
 from symbayes.exact import balls
-from symbayes.exact.scalars import Scalar, Symbol, add, symbols_of, variable
+from symbayes.exact.scalars import Scalar, Symbol, add, symbols_of, to_sympy, variable
 from symbayes.inference.model import Model
 from symbayes.inference.priors import Prior
-from symbayes.inference.standard_tests.reports import StandardTest
-from symbayes.runtime.lazy import DeferredModule
+from symbayes.inference.standard_tests.reports import EffectTest, StandardTest, Working
+from symbayes.runtime.lazy import DeferredModule, cached_property
 from symbayes.runtime.progress import watched
+from symbayes.runtime.records import replaced
 
 if TYPE_CHECKING:
-    from symbayes.explanation.lessons.standard_tests import association
+    from symbayes.explanation.lessons.standard_tests import association, margins
 else:
     association = DeferredModule("symbayes.explanation.lessons.standard_tests.association")
+    margins = DeferredModule("symbayes.explanation.lessons.standard_tests.margins")
 
 _NAMES = "association", "independence"
+_DESIGNS = "none", "total", "rows", "columns", "both"
+_RATE, _FIRST, _SECOND, _X1, _X2, _EFFECT = sympy.symbols("lambda theta1 theta2 x1 x2 phi")
+
+
+class ContingencyTest(StandardTest):
+    """The result of a test of association, whose `scale` is the prior's concentration."""
+
+    _scale_name, _least_scale = "concentration", fmpq(1)
+
+    def __init__(self, counts: list[Row], fixed: str, a: Scalar) -> None:
+        self._counts, self._fixed, self._concentration = counts, fixed, a
+        self.scale = None if symbols_of(a) else a
+        design = _given_margins(counts, a) if fixed == "both" else _in_shares(counts, fixed, a)
+        super().__init__(*design, partial(association.wording, counts, fixed, a))
+
+    def at_scale(self, scale: Any) -> Self:
+        """The same test under a prior of another concentration."""
+        return type(self)(self._counts, self._fixed, _read_concentration(scale))
+
+
+class _LogOddsRatio(Function):
+    """Its working opens with why two binomial counts say all about it."""
+
+    line = "row"
+
+    def origin(self) -> Iterator[Step]:
+        yield association.odds_ratio_step(self.line, _FIRST, _SECOND)
+        yield from super().origin()
+
+
+class OddsRatioTest(ContingencyTest, EffectTest):
+    """That of a 2 × 2 table, whose effect is the log odds ratio.
+
+    Under association, in every design, the first cell's share of each row has an independent
+    Beta(a, a) prior, and a binomial likelihood. The odds ratio depends on those two shares alone.
+    """
+
+    parameter = sympy.log(_FIRST * (1 - _SECOND) / (_SECOND * (1 - _FIRST)))
+    null = fmpq()
+
+    @cached_property
+    def _rows(self) -> Model:
+        rows, a = self._counts, self._concentration
+        pairs = zip(_lines(rows, self._fixed), (_FIRST, _SECOND), strict=True)
+        first, second = (Binomial(add(row), variable(p)).likelihood(row[0]) for row, p in pairs)
+        return Model(first * second, {_FIRST: Beta(a, a), _SECOND: Beta(a, a)}, name=_NAMES[0])
+
+    @cached_property
+    def effect(self) -> Distribution:
+        """The posterior of the log odds ratio under association."""
+        found = _LogOddsRatio(self._rows.posterior(), self.parameter, _EFFECT)
+        return replaced(found, line="column" if self._fixed == "columns" else "row")
+
+    @cached_property
+    def effect_prior(self) -> Distribution:
+        """Its prior under association, before any margin is known."""
+        return self._rows.prior(self.parameter)
 
 
 @watched
-def contingency_test(table: Any, *, fixed: str, concentration: Any = 1) -> StandardTest:
+def contingency_test(table: Any, *, fixed: str, concentration: Any = 1) -> ContingencyTest:
     """The Bayes factor of association against independence, for a table of counts.
 
-    `fixed` says what the design fixed: the "total", or the totals of the "rows" or of the
-    "columns". Under association each cell has Dirichlet concentration a. Under independence a
-    margin that sums J cells has J·a − (J − 1), as in R's BayesFactor. With the total fixed,
+    `fixed` says what the design fixed: "none", the "total", the totals of the "rows" or of the
+    "columns", or "both" of those, in a 2 × 2 table. Under association each cell has Dirichlet
+    concentration a. Under independence a margin that sums J cells has J·a − (J − 1), as in R's
+    BayesFactor. With the total fixed,
 
         B₁₀ = D(cells) / (D(row totals) D(column totals)), where D(y) = B(y + α) / B(α)
 
-    for the multivariate beta function B and the concentration α of those counts.
+    for the multivariate beta function B and the concentration α of those counts. For a 2 × 2
+    table, the result's `.effect` is the posterior of the log odds ratio.
     """
-    if not isinstance(fixed, str) or fixed not in ("total", "rows", "columns"):
-        raise InputError(f'fixed is {shown(fixed)}. Use "total", "rows" or "columns".')
-    rows = counts = _read_table(table)
-    if fixed == "columns":
-        rows = list(zip(*rows, strict=True))
+    if not isinstance(fixed, str) or fixed not in _DESIGNS:
+        raise InputError(
+            f'fixed is {shown(fixed)}. Use "total", "rows" or "columns", or else "none" or "both".'
+        )
+    counts, a = _read_table(table), _read_concentration(concentration)
+    square = len(counts) == len(counts[0]) == 2
+    if fixed == "both" and not square:
+        raise InputError(
+            f'The table is {len(counts)} × {len(counts[0])}, and fixed="both" takes only 2 × 2, as '
+            'it sums over every table with the same margins. Merge categories, or use "rows".'
+        )
+    return (OddsRatioTest if square and not symbols_of(a) else ContingencyTest)(counts, fixed, a)
+
+
+def _read_concentration(concentration: Any) -> Scalar:
     a = read_scalar(concentration, "the concentration")
+    if not symbols_of(a) and balls.sign(a) <= 0:
+        raise InputError(f"The concentration {shown(a)} leaves a margin with none. Use 1 or more.")
+    return a
+
+
+def _lines(counts: list[Row], fixed: str) -> list[Row]:
+    return list(zip(*counts, strict=True)) if fixed == "columns" else counts
+
+
+def _in_shares(counts: list[Row], fixed: str, a: Scalar) -> tuple[tuple[Model, Model], Working]:
+    """Multinomial counts. Poisson counts are those too, given their Poisson total."""
+    rows, joint = _lines(counts, fixed), fixed in ("total", "none")
     height, width = len(rows), len(rows[0])
     by_row, by_column = (cells * a - (cells - 1) for cells in (width, height))
-    margins = [by_row, by_column] if fixed == "total" else [by_column]
-    if any(not symbols_of(margin) and balls.sign(margin) <= 0 for margin in margins):
+    sums = [by_row, by_column] if joint else [by_column]
+    if any(not symbols_of(margin) and balls.sign(margin) <= 0 for margin in sums):
         raise InputError(f"The concentration {shown(a)} leaves a margin with none. Use 1 or more.")
     cells = [
         _symbols(f"p{i + 1}" if max(height, width) < 10 else f"p_{i + 1},", width)
@@ -60,7 +147,7 @@ def contingency_test(table: Any, *, fixed: str, concentration: Any = 1) -> Stand
     across = tuple(map(variable, c))
     line, other = ("column", "row") if fixed == "columns" else ("row", "column")
     totals = [(f"{other} totals", c, by_column, [*map(add, zip(*rows, strict=True))])]
-    if fixed == "total":
+    if joint:
         totals.insert(0, ("row totals", r, by_row, [*map(add, rows)]))
         rows, cells = [tuple(chain(*rows))], [tuple(chain(*cells))]
         null = [tuple(x * y for x in map(variable, r) for y in across)]
@@ -68,14 +155,42 @@ def contingency_test(table: Any, *, fixed: str, concentration: Any = 1) -> Stand
     else:
         null, margin_priors = [across] * height, {c: by_column}
     free = [tuple(map(variable, shares)) for shares in cells]
+    rates = _total_priors(counts, a) if fixed == "none" else ()
     models = (
-        _model(rows, free, dict.fromkeys(cells, a), _NAMES[0]),
-        _model(rows, null, margin_priors, _NAMES[1]),
+        _model(rows, free, dict.fromkeys(cells, a), rates[:1], _NAMES[0]),
+        _model(rows, null, margin_priors, rates[1:], _NAMES[1]),
     )
-    names = ["cells"] if fixed == "total" else [f"{line} {i + 1}" for i in range(height)]
+    names = ["cells"] if joint else [f"{line} {i + 1}" for i in range(height)]
     sets = [(name, p, a, row) for name, p, row in zip(names, cells, rows, strict=True)]
-    working = partial(association.association_steps, counts, fixed, sets, totals)
-    return StandardTest(models, working, partial(association.wording, counts, fixed, a))
+    return models, partial(association.association_steps, counts, fixed, sets, totals)
+
+
+def _total_priors(counts: list[Row], a: Scalar) -> tuple[Gamma, ...]:
+    """Those of the total's mean under each hypothesis. The first has the observed total as mean."""
+    height, width, n = len(counts), len(counts[0]), add(map(add, counts))
+    if n == 0:
+        raise InputError('Every count is 0, so fixed="none" has no scale for its prior. Add data.')
+    shape = height * width * a
+    return tuple(Gamma(shape - k, rate=shape / n) for k in (0, (height - 1) * (width - 1)))
+
+
+def _given_margins(counts: list[Row], a: Scalar) -> tuple[tuple[Model, Model], Working]:
+    """Two binomial rows, conditioned on the first column's total. If they share one proportion,
+    the first count is hypergeometric."""
+    (y, _), (z, _) = counts
+    first, second = map(add, counts)
+    prior = {
+        _FIRST: Beta(a, a),
+        _SECOND: Beta(a, a),
+        _X1: Binomial(first, variable(_FIRST)),
+        _X2: Binomial(second, variable(_SECOND)),
+    }
+    given = Prior.read(prior, None).restricted(sympy.Eq(_X1 + _X2, to_sympy(y + z)))
+    seen = sympy.Piecewise((1, sympy.Eq(_X1, to_sympy(y))), (0, True))
+    null = Hypergeometric(first + second, first, y + z).likelihood(y)
+    models = Model(seen, given, name=_NAMES[0]), Model(null, Prior(()), name=_NAMES[1])
+    evidence = tuple(model.evidence.kernel for model in models)
+    return models, partial(margins.factor_steps, counts, a, evidence)
 
 
 def _symbols(stem: str, count: int) -> tuple[Symbol, ...]:
@@ -86,11 +201,16 @@ def _model(
     rows: list[Row],
     shares: Sequence[Row],
     concentrations: dict[tuple[Symbol, ...], Scalar],
+    rates: Sequence[Gamma],
     name: str,
 ) -> Model:
-    """Multinomial rows, with a symmetric Dirichlet prior on each set of shares."""
+    """Multinomial rows, with a symmetric Dirichlet prior on each set of shares. If there is a
+    prior in `rates`, the total is Poisson, and that is the prior of its mean."""
     likelihood = reduce(operator.mul, map(likelihood_of_counts, rows, shares))
-    priors = (Dirichlet([a] * len(p)).bound(p, "prior") for p, a in concentrations.items())
+    priors = [Dirichlet([a] * len(p)).bound(p, "prior") for p, a in concentrations.items()]
+    for rate in rates:
+        likelihood *= Poisson(variable(_RATE)).likelihood(add(rows[0]))
+        priors.append(rate.bound([_RATE], "prior"))
     return Model(likelihood, Prior(tuple(priors)), name=name)
 
 

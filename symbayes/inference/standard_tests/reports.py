@@ -13,7 +13,7 @@ from symbayes.algebra.kernel import Kernel
 from symbayes.derivation.tree import Label, Prose, Step, step
 from symbayes.distributions.distribution import Distribution
 from symbayes.errors import InputError
-from symbayes.exact.scalars import Scalar, Symbol
+from symbayes.exact.scalars import Expr, Scalar
 from symbayes.inference.comparison import (
     BayesFactor,
     factor_label,
@@ -86,7 +86,7 @@ class StandardTest(BayesFactor):
 class EffectTest(StandardTest):
     """A test of whether one `parameter` has its `null` value. A subclass sets those."""
 
-    parameter: Symbol
+    parameter: Expr
     null: Scalar
 
     @property

@@ -6,12 +6,13 @@ from typing import Self, TypeAlias
 
 from flint import fmpq
 
-from symbayes.algebra.kernel import Kernel, power
-from symbayes.algebra.regions import Condition
+from symbayes.algebra.kernel import Kernel, exponential, gamma, power
+from symbayes.algebra.regions import HALF_LINE, Condition
 from symbayes.algebra.rows import Entry, Frame
 from symbayes.derivation.claims import evaluation
 from symbayes.derivation.display import quoted, show
 from symbayes.derivation.formulas import elided, product_of
+from symbayes.derivation.integral_display import show_over
 from symbayes.derivation.tree import (
     Equation,
     Fraction,
@@ -19,6 +20,7 @@ from symbayes.derivation.tree import (
     Label,
     Leaf,
     Node,
+    Product,
     Prose,
     Quantity,
     Step,
@@ -34,6 +36,13 @@ from symbayes.runtime.records import record
 
 _H0, _H1 = Label("H", "0"), Label("H", "1")
 _MOST_COLUMNS, _MOST_SETS = 10, 8
+_DESIGNS = {
+    "none": ("no total", "the counts are Poisson. Given their total, they are multinomial"),
+    "total": ("the total", "the counts are multinomial"),
+    "rows": ("the totals of the rows", "the counts in each row are multinomial"),
+    "columns": ("the totals of the columns", "the counts in each column are multinomial"),
+    "both": ("the totals of the rows and of the columns", "one count determines the others"),
+}
 
 
 Stated: TypeAlias = tuple[str, tuple[Symbol, ...], Scalar, Sequence[Scalar]]
@@ -59,13 +68,13 @@ def association_steps(
     label: Label,
     value: Kernel,
 ) -> Iterator[Step]:
-    """The design `fixed` the total, or those of the rows or columns. Each hypothesis has its own
-    sets of shares."""
+    """The design `fixed` nothing, the total, or those of the rows or columns. Each hypothesis has
+    its own sets of shares."""
     free, margins = ([*map(_Counts.of, sets)] for sets in (associated, independent))
-    yield _table_step(table, fixed)
+    yield table_step(table, fixed)
     line, other = ("row", "column") if fixed != "columns" else ("column", "row")
     cells, *sums = (quoted(own.shares.alphas[0]) for own in (free[0], *margins))
-    if fixed == "total":
+    if fixed in ("total", "none"):
         words: Prose = (
             *(_H1, " is association: every cell has a share of its own, and the shares have a "),
             *("Dirichlet prior with the parameter ", cells, " for each. ", _H0, " is "),
@@ -108,7 +117,8 @@ def association_steps(
 
     powers = Indexed("product", show(power(variable(share), variable(y))), Frame({y: ()}))
     words = (
-        *("Under either, the likelihood is one multinomial constant times a factor ", powers),
+        *("Under either, the likelihood", " of the shares" * (fixed == "none")),
+        *(" is one multinomial constant times a factor ", powers),
         *(" for each set of shares ", Leaf(share), ", whose counts are ", Leaf(y), ". Take a set "),
         *("of ", show(size), " shares with the prior parameter ", show(alpha), ", whose counts "),
         *("total ", show(n), ". The prior mean of its factor is a ratio of gamma functions."),
@@ -133,9 +143,63 @@ def association_steps(
         for shown in (_named, _valued)
     )
     words = ("The Bayes factor is the ratio of the marginal likelihoods of ", _H1, " and ", _H0)
-    sides = [names, numbers] * (len(free) <= _MOST_SETS)
+    sides: list[Node] = [names, numbers] * (len(free) <= _MOST_SETS)
+    if fixed == "none":
+        steps, name, figures = _total_steps(table, free[0].shares.alphas[0])
+        yield from steps
+        sides = [Product((name, names), dotted=True), Product((figures, numbers), dotted=True)]
     last = replace(evaluation(label, *sides, value=value), posed=None)
     yield Step((*words, ", from which the constant cancels."), (last,), detail="brief")
+
+
+def _total_steps(
+    table: Sequence[Sequence[Scalar]], concentration: Scalar
+) -> tuple[list[Step], Node, Node]:
+    """The steps to the Bayes factor from a Poisson total alone, its name, and its figure."""
+    height, width, whole = len(table), len(table[0]), add(map(add, table))
+    legend = Legend(symbols_of(concentration))
+    shapes = height * width * concentration, fmpq((height - 1) * (width - 1))
+    mean, s = legend.letter("lambda", "mu"), variable(legend.letter("s", "t"))
+    n, b = legend.given(whole, "N", "M"), legend.given(shapes[0] / whole, "b", "d")
+
+    def average(shape: Scalar, size: Scalar, rate: Scalar) -> Kernel:
+        decay = power(rate, shape) * power(1 + rate, -shape - size)
+        return gamma(shape + size) / gamma(shape) * decay
+
+    x, ends = variable(mean), (shapes[0], shapes[0] - shapes[1])
+    words: Prose = (
+        *("The total ", quoted(whole), " is Poisson. Its mean ", Leaf(mean), " has a gamma prior "),
+        *("with the shape ", show(s), " and the rate ", show(b), " = "),
+        *(quoted(shapes[0] / whole), ". Under ", _H1, " the shape is the sum of the cells' "),
+        *(
+            "parameters, ",
+            quoted(ends[0]),
+            ", so that the prior mean is the observed total. Under ",
+        ),
+        *(_H0, " it is less by the table's degrees of freedom, which leaves ", quoted(ends[1])),
+        *(". Apart from a constant, the probability of a total ", show(n), " is"),
+    )
+    density = power(b, s) / gamma(s) * power(x, s - 1) * exponential(-b * x)
+    posed = show_over(
+        Product((show(power(x, n) * exponential(-x)), show(density))), mean, HALF_LINE
+    )
+    own = Label("G", arguments=(show(s),))
+    known = (Condition(v, ">") for v in (s, n, b))
+    chain = Equation((own, posed, show(average(s, n, b))), posed=posed, assuming=tuple(known))
+    values = [average(shape, whole, shapes[0] / whole) for shape in ends]
+    named = (Label("G", arguments=(quoted(shape),)) for shape in ends)
+    ratio, value = Fraction(*map(Quantity, named, values)), values[0] / values[1]
+    return [Step(words, (chain,), detail="brief")], ratio, quoted(value, figure(value))
+
+
+def odds_ratio_step(line: str, first: Symbol, second: Symbol) -> Step:
+    """Why the counts of two rows, or of two columns, may be taken as binomial."""
+    words = (
+        *("The odds ratio depends only on ", Leaf(first), " and ", Leaf(second), ", the first "),
+        *(f"cell's share of each {line}. Under ", _H1, " these have independent beta priors, and "),
+        f"the table bears on them only through a binomial count in each {line}.",
+    )
+    return Step(words, detail="brief")
 
 
 def _named(own: _Counts) -> Node:
@@ -152,10 +216,8 @@ def _row(own: _Counts) -> tuple[Prose, ...]:
     return ((own.name,), *map(cell, values))
 
 
-def _table_step(table: Sequence[Sequence[Scalar]], fixed: str) -> Step:
-    design = "the total, so the counts are multinomial"
-    if fixed != "total":
-        design = f"the totals of the {fixed}, so the counts in each {fixed[:-1]} are multinomial"
+def table_step(table: Sequence[Sequence[Scalar]], fixed: str) -> Step:
+    design = ", so ".join(_DESIGNS[fixed])
     words = (
         f"The table has {len(table)} rows and {len(table[0])} columns. The design fixed {design}."
     )
@@ -173,12 +235,17 @@ def _table_step(table: Sequence[Sequence[Scalar]], fixed: str) -> Step:
 
 
 def wording(counts: Sequence[Sequence[Scalar]], fixed: str, concentration: Scalar) -> Wording:
-    size = f"a {len(counts)} × {len(counts[0])} table with the {fixed} fixed, "
+    design = {"none": "no total", "total": "the total", "both": "both margins"}.get(
+        fixed, f"the {fixed[:-1]} totals"
+    )
+    size = f"a {len(counts)} × {len(counts[0])} table with {design} fixed, "
+    prior = "a gamma prior of shape " if fixed == "none" else "a Dirichlet prior of concentration "
     return Wording(
         ("test of association",),
         (size, Label("N"), " = ", quoted(add(n for row in counts for n in row))),
-        ("a Dirichlet prior of concentration ", quoted(concentration)),
+        (prior, quoted(concentration), " on each cell's Poisson mean" * (fixed == "none")),
         ("an association",),
         ("independence",),
         "Are the rows and the columns of a table associated?",
+        "the log odds ratio",
     )

@@ -9,6 +9,7 @@ from symbayes import limits
 from symbayes.algebra.evaluation import short_value
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel, power, total
 from symbayes.algebra.regions import Axis, Points
+from symbayes.algebra.rising_factorials import count_gammas, without_gammas
 from symbayes.derivation.arithmetic import put_in
 from symbayes.derivation.display import quoted, show, show_named, show_value
 from symbayes.derivation.tree import (
@@ -24,13 +25,15 @@ from symbayes.derivation.tree import (
 )
 from symbayes.exact.factoring import cancel
 from symbayes.exact.scalars import Scalar, variable
-from symbayes.integration.rule import Integrand, Named, UnivariateRule
+from symbayes.integration.rule import Integrand, Named, Solver, UnivariateRule
 from symbayes.integration.rules.wording import table_rows
 from symbayes.numerics.series.finite import WeightedSum, finite_range
 from symbayes.numerics.series.terms import height, refuse_poles
-from symbayes.runtime.records import record
+from symbayes.runtime.records import record, replaced
 
 _FEW_SUMMANDS = 12  # past this, a sum with symbols is much longer than its closed form
+_LONG_SUM = 1000
+_MOST_FACTORS = 100  # of a polynomial that is quicker to sum than so many terms
 
 
 def finite_points(axis: Axis) -> Points | None:
@@ -107,6 +110,18 @@ class FiniteSum(UnivariateRule):
             )
         refuse_poles(kernel, x, terms.values)
         return cls(integrand, terms, power(terms, 1))
+
+    @classmethod
+    def match_using(cls, integrand: Integrand, engine: Solver) -> Self | None:
+        """Where the gamma functions of a long sum cancel to a polynomial, that gives its value."""
+        found = cls.match(integrand)
+        if not found or len(found.terms.values) < _LONG_SUM or not count_gammas(integrand.kernel):
+            return found
+        plain = without_gammas(integrand.kernel, _MOST_FACTORS, _MOST_FACTORS)
+        if plain is None or plain.symbols - {integrand.x}:
+            return found
+        rule = next(engine.solutions(replaced(integrand, kernel=plain), FiniteSum), None)
+        return cls(integrand, found.terms, rule.value) if rule and not rule.conditions else found
 
     @property
     def value(self) -> Kernel:

@@ -156,12 +156,14 @@ class Distribution(Conditionable):
             **{name: getattr(self, name) for name in kept},
         )
 
-    def summary(self) -> Summary:
-        """A table of the mean, standard deviation, median, mode and 95% equal-tailed interval."""
+    def summary(self, mass: Any = "0.95") -> Summary:
+        """A table of the mean, standard deviation, median, mode, and the equal-tailed interval of
+        this mass."""
+        share = summaries.read_mass(mass)
         if len(self.variables) < 2:
-            return summaries.summarised([self])
+            return summaries.summarised([self], share)
         return summaries.summarised(
-            [self.marginal(x) for x in progress(self.variables, "marginals")]
+            [self.marginal(x) for x in progress(self.variables, "marginals")], share
         )
 
     def likelihood(self, data: Any, counts: Any = None, *, given: Any = None) -> Likelihood:

@@ -57,9 +57,10 @@ from symbayes.integration.information import Pair, oriented, pairs_of
 from symbayes.numerics.curvature import BallMatrix, PeakPoint, as_number
 from symbayes.numerics.profiles import without_equalities
 from symbayes.results.derivation import Derivation
-from symbayes.results.printable import Block, Passage
+from symbayes.results.printable import Block
 from symbayes.results.provisos import Premise, Provisos
 from symbayes.results.result import Result
+from symbayes.results.tables import Tabular
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.progress import Spent, as_extra
 from symbayes.runtime.records import replaced
@@ -110,7 +111,7 @@ class Approximation(Result):
         return self._remark()
 
 
-class LaplaceApproximation(Passage):
+class LaplaceApproximation(Tabular):
     """The normal approximation at a model's posterior mode; see `Model.laplace`.
 
     It prints beside the exact answers, where those can be had.

@@ -8,12 +8,12 @@ from typing import Any
 from symbayes.derivation.tree import Explanation, Prose, Step, Table
 from symbayes.errors import InputError, InputTypeError
 from symbayes.results.derivation import Derivation
-from symbayes.results.printable import Passage
 from symbayes.results.result import Result
+from symbayes.results.tables import Tabular
 from symbayes.runtime.lazy import cached_property
 
 
-class Decision(Passage):
+class Decision(Tabular):
     """A table of expected losses, with the `.best` action and a `.derivation`."""
 
     def __init__(

@@ -12,6 +12,7 @@ from sympy import CRootOf
 
 from symbayes.algebra.kernel import ZERO
 from symbayes.data.categorical import Labels
+from symbayes.data.reading import read_scalar, shown
 from symbayes.derivation.compact import both_forms, in_decimals
 from symbayes.derivation.display import show
 from symbayes.derivation.tree import Prose, Table
@@ -19,12 +20,13 @@ from symbayes.distributions.queries.modes import mode
 from symbayes.errors import DivergenceError, InputError, InputTypeError, LimitError, UnsolvedError
 from symbayes.exact.categories import category, label_of
 from symbayes.exact.scalars import HALF, Poly, variable
+from symbayes.explanation.in_numbers import quantile_steps
 from symbayes.integration.univariate import Univariate
 from symbayes.results.result import Result
 from symbayes.results.tables import Summary
 from symbayes.runtime.progress import Spent, as_extra, progress, spend
 
-_ROWS = ("mean", "standard deviation", "median", "mode", "2.5% quantile", "97.5% quantile")
+_ROWS = ("mean", "standard deviation", "median", "mode")
 _NOT_FOUND: Prose = ("not found",)
 _LEFT_OUT: Prose = ("left out",)
 
@@ -44,21 +46,38 @@ class Summarisable(Protocol):
     def quantile(self, q: fmpq) -> Result: ...
 
 
-def summarised(distributions: Sequence[Summarisable]) -> Summary:
+def read_mass(mass: Any) -> fmpq:
+    """That of a summary's interval."""
+    share = read_scalar(mass, "the mass")
+    if not isinstance(share, fmpq) or not 0 < share < 1:
+        raise InputError(
+            f"The mass is {shown(mass)}. Give a number between 0 and 1, such as 0.95 for 95%."
+        )
+    return share
+
+
+def summarised(distributions: Sequence[Summarisable], mass: fmpq) -> Summary:
     """A column for each distribution of one variable; or, if all take labels, a row for each."""
     if all(d.labels for d in distributions):
         cells = (row for d in progress(distributions, "variables") for row in _label_rows(d))
         return Summary(
             Table(((distributions[0].role,), ("label",), ("probability",)), tuple(cells))
         )
-    columns = [_column(d) for d in progress(distributions, "parameters")]
+    shares = (1 - mass) / 2, (1 + mass) / 2
+    names = *_ROWS, *map(_quantile_name, shares)
+    columns = [_column(d, shares) for d in progress(distributions, "parameters")]
     letters: list[Prose] = [(show(variable(d.univariate.x)),) for d in distributions]
-    rows: list[tuple[Prose, ...]] = [*zip(((name,) for name in _ROWS), *columns, strict=True)]
+    rows: list[tuple[Prose, ...]] = [*zip(((name,) for name in names), *columns, strict=True)]
     for i, d in enumerate(distributions):
         for _, label, chance in _label_rows(d) if d.labels else ():
             beside = (chance if j == i else () for j in range(len(columns)))
             rows.append((("probability of ", *label), *beside))
     return Summary(Table(((distributions[0].role,), *letters), tuple(rows)))
+
+
+def _quantile_name(share: fmpq) -> str:
+    name = quantile_steps.label(share).head
+    return name if name[0].isdigit() else f"{'lower' if share < HALF else 'upper'} quantile"
 
 
 def _label_rows(d: Summarisable) -> Iterator[tuple[Prose, ...]]:
@@ -73,12 +92,11 @@ def _label_rows(d: Summarisable) -> Iterator[tuple[Prose, ...]]:
         yield name, (show(label),), both_forms(chance)
 
 
-def _column(d: Summarisable) -> list[Prose]:
+def _column(d: Summarisable, shares: tuple[fmpq, fmpq]) -> list[Prose]:
     """What matters most goes first, in case only so much work is allowed."""
     d.require_proper()
     if d.labels:
-        return [_cell(partial(mode, d.univariate)) if name == "mode" else () for name in _ROWS]
-    shares = fmpq(1, 40), fmpq(39, 40)
+        return [(), (), (), _cell(partial(mode, d.univariate)), (), ()]
     with as_extra(math.inf):  # a cell that runs out of time does not take the table with it
         moments = [_cell(d.mean), _cell(d.std)]
         ends = [_cell(partial(d.quantile, q)) for q in shares]

@@ -12,14 +12,14 @@ from symbayes.algebra.kernel import ONE, Kernel, total
 from symbayes.data.columns import is_collection
 from symbayes.data.labels import listed
 from symbayes.data.reading import shown
-from symbayes.derivation.tree import Label, Step
+from symbayes.derivation.tree import Label, Step, Table
 from symbayes.errors import InputError
 from symbayes.exact.balls import midpoint
 from symbayes.inference.model import Model
 from symbayes.inference.standard_tests.reports import StandardTest
-from symbayes.results.printable import Block, Passage
+from symbayes.results.printable import Block
 from symbayes.results.result import Result
-from symbayes.results.tables import Summary
+from symbayes.results.tables import Summary, Tabular
 from symbayes.runtime.lazy import DeferredModule, cached_property
 from symbayes.runtime.progress import progress
 
@@ -35,7 +35,7 @@ _ROWS_PRINTED = 8  # of the table, where the whole analysis is printed
 _MOST_TABULATED = 64  # submodels that are worked out just to print the analysis
 
 
-class Submodels(Passage):
+class Submodels(Tabular):
     """A linear model with some `terms`, and every model that leaves some of them out.
 
     An interaction needs its `margins`, and the `kept` terms are in every row of the table.
@@ -102,6 +102,9 @@ class Submodels(Passage):
         """Each term's probability before and after the data, and the ratio of those odds."""
         free = [term for term in self.terms if term not in self._kept]
         return Summary(selection.inclusion_table(self._factors, free, self._total))
+
+    def _cells(self) -> Table:
+        return self.table().table
 
     def _blocks(self) -> Iterator[Block]:
         yield selection.caption(self._wording(self.terms, self._kept))

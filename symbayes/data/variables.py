@@ -12,6 +12,11 @@ from symbayes.errors import InputError, InputTypeError
 from symbayes.exact.columns import Column
 from symbayes.exact.scalars import Scalar
 
+_CATEGORICAL = "category", "Categorical", "Enum"  # the dtypes of pandas and of polars
+_FOR_GROUPS = (
+    "For a column of groups, use anova, or give a column of 0 and 1 for each group but one."
+)
+
 
 class Factor(NamedTuple):
     """The `levels` in the order in which they first occur, and each row's place among them."""
@@ -72,6 +77,11 @@ def _missing(i: int, what: str) -> InputError:
 
 def read_measurements(values: Any, what: str, first: Any = None, rows: int | None = None) -> Column:
     """A column of numbers. It has so many `rows`, and goes with the `first` column as given."""
+    if str(getattr(values, "dtype", "")).startswith(_CATEGORICAL):
+        raise InputError(
+            f"{capital(what)} is categorical, where numbers are needed. {_FOR_GROUPS} If its "
+            "labels are measurements, convert it to numbers."
+        )
     items = read_column(_beside(first, values, what), what)
     _require_rows(rows, len(items), what)
     try:
@@ -83,8 +93,7 @@ def read_measurements(values: Any, what: str, first: Any = None, rows: int | Non
             if as_label(item):
                 raise InputError(
                     f"Row {place(i)} of {what} is the label {shown(item)}, where a number is "
-                    "needed. For a column of groups, use anova, or give a column of 0 and 1 for "
-                    "each group but one."
+                    f"needed. {_FOR_GROUPS}"
                 ) from None
         raise
     if column.symbols:
@@ -127,8 +136,9 @@ def read_point(row: Any, names: Sequence[str]) -> list[Scalar]:
         raise InputTypeError(
             f"Give a dict from each predictor to its value, as in {{{names[0]!r}: 1}}."
         )
-    given = named_columns(row.to_dict() if is_series(row) else row, "the values")
-    if absent := [name for name in names if name not in given]:
+    cells = named_columns(row, "the values") if is_frame(row) else row
+    given = {str(name): [*x] if is_collection(x) else [x] for name, x in cells.items()}
+    if absent := [name for name in names if all(map(_is_gap, given.get(name, ())))]:
         raise InputError(f"There is no value for {listed(absent, 20)}. Give each predictor one.")
     if isinstance(row, Mapping) and (others := [name for name in given if name not in names]):
         raise InputError(
@@ -136,8 +146,7 @@ def read_point(row: Any, names: Sequence[str]) -> list[Scalar]:
         )
     point = []
     for name in names:
-        values = given[name] if is_collection(given[name]) else [given[name]]
-        column = read_measurements(values, f"the value of {name!r}")
+        column = read_measurements(given[name], f"the value of {name!r}")
         if len(column) != 1:
             raise InputError(
                 f"There are {len(column):,} values of {name!r}. Ask for one row at a time."

@@ -12,7 +12,7 @@ from symbayes.exact.scalars import Symbol, terms_of
 from symbayes.explanation.lessons.standard_tests.design import INTERCEPT, Design, slope
 from symbayes.explanation.lessons.standard_tests.t_summary import VARIANCE
 
-_ROUNDING = fmpq(1, 10**26)  # of a sum of squares, that is left by the last digits of floats
+_ROUNDING = fmpq(1, 10**28)  # of a sum of squares, that is left by the last digits of floats
 
 
 def cross_products(
@@ -33,12 +33,13 @@ def cross_products(
     return means, tuple(tuple(summed(a, b) - size * m * k for b, k in pairs) for a, m in pairs)
 
 
-def require_estimable(design: Design, whats: Sequence[str]) -> None:
+def require_estimable(design: Design, whats: Sequence[str], whole: Sequence[bool]) -> None:
     """Refuse a column that is constant or that those before it determine, exactly or up to the
-    rounding of floats. `whats` names the predictors and then the response."""
+    rounding of floats. `whats` names the predictors and then the response, and a
+    column of `whole` numbers has not been rounded."""
     last = len(design.names)
     noise = [
-        _ROUNDING * (design.products[j][j] + design.size * mean * mean)
+        fmpq() if whole[j] else _ROUNDING * (design.products[j][j] + design.size * mean * mean)
         for j, mean in enumerate(design.means)
     ]
     for j, what in enumerate(whats):
@@ -46,7 +47,8 @@ def require_estimable(design: Design, whats: Sequence[str]) -> None:
         if squares <= noise[j]:
             remedy = "so there is nothing to explain. Check that it is the right column."
             remedy = remedy if j == last else "and the model has an intercept. Leave it out."
-            raise InputError(f"{capital(what)} is the same in every row, {remedy}")
+            nearly = " up to rounding," * (squares != 0)
+            raise InputError(f"{capital(what)} is the same in every row,{nearly} {remedy}")
         slopes = design.least_squares(earlier, j)
         floor = noise[j] + sum((b * b * noise[i] for i, b in enumerate(slopes)), fmpq())
         left = squares - sum((b * design.products[j][i] for i, b in enumerate(slopes)), fmpq())

@@ -280,7 +280,7 @@ def regression(y: Any, predictors: Any, *, scale: Any = _MEDIUM, g: Any = None) 
     likelihood = sampling.likelihood(observed, given={predictor(j): columns[j] for j in places})
     means, products = cross_products(likelihood, len(named), len(observed))
     design = Design(tuple(named), response, len(observed), means, products, width, fixed)
-    require_estimable(design, whats)
+    require_estimable(design, whats, [column.denominator == 1 for column in (*columns, observed)])
     return Regression(design, likelihood)
 
 

@@ -24,6 +24,7 @@ from symbayes.exact import balls
 from symbayes.exact.functions import call_of
 from symbayes.exact.rounding import Digits
 from symbayes.exact.scalars import Expr, Scalar, Symbol, terms_of, to_sympy, univariate, variable
+from symbayes.numerics.roots import CostlyRoot
 from symbayes.printing import text
 from symbayes.runtime.records import record
 from symbayes.verification.estimating.arithmetic import NoEstimate
@@ -58,6 +59,7 @@ from symbayes.verification.fold import TreeFold
 
 _COUNTING = ("binomial", "factorial")
 _ROOT_DIGITS_BITS = 100  # of the rational that stands in for a root: far finer than any estimate
+_COSTLY_ROOT_BITS = 44  # the same where its equation takes a mesh, as the estimate then does too
 _CANCELLING_TERMS = 12  # a polynomial of more may cancel past a float's digits
 _MOST_CHECKPOINTS = 6  # with symbols, each is read by recursion
 _DESCRIBED_LENGTH = 200  # characters of a side in a message
@@ -181,7 +183,7 @@ class Translator(TreeFold[Formula]):
                 return Table(keys, levels, list(cells))
             case factors.Root():
                 self.roots.append(factor)
-                return _digits(as_kernel(factor))
+                return _digits(as_kernel(factor), factor)
         return super().factor(factor)
 
     def valueless(self, part: tree.Node | Factor) -> Formula:
@@ -266,7 +268,7 @@ class Translator(TreeFold[Formula]):
             return self.generator(stand_in(*e.args))
         name, arguments = call_of(e)
         if not is_known(name) and _is_enclosed(e):
-            return _digits(as_kernel(variable(e)))
+            return _digits(as_kernel(variable(e)), getattr(e, "root", None))
         return call(name or f"{e.func.__name__} of your own", *map(self.generator, arguments))
 
     def _end(self, e: Expr) -> Formula | None:
@@ -409,7 +411,8 @@ def _is_enclosed(e: Expr) -> bool:
     return isinstance(e, sympy.CRootOf | balls.Enclosed)
 
 
-def _digits(root: Kernel) -> Constant:
+def _digits(root: Kernel, factor: Factor | None) -> Constant:
     """A root has no formula, so its certified digits stand in for it."""
-    centre = balls.midpoint(enclosure(root, _ROOT_DIGITS_BITS))
-    return Constant(centre, abs(centre) / 2 ** (_ROOT_DIGITS_BITS - 1))
+    bits = _COSTLY_ROOT_BITS if isinstance(factor, CostlyRoot) else _ROOT_DIGITS_BITS
+    centre = balls.midpoint(enclosure(root, bits))
+    return Constant(centre, abs(centre) / 2 ** (bits - 1))

@@ -34,6 +34,7 @@ from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import compared
 
 Relation: TypeAlias = Literal[">", ">=", "=="]
+Feature: TypeAlias = Literal["sums", "conditions", "shares"]
 Range: TypeAlias = tuple[Scalar | None, Scalar | None]
 
 
@@ -255,6 +256,14 @@ class Region:
     def point_symbols(self) -> frozenset[Symbol]:
         """The symbols in the values and weights of its finite axes."""
         return NO_SYMBOLS.union(*[a.symbols for a in self.axes.values() if isinstance(a, Points)])
+
+    @cached_property
+    def lacking(self) -> list[Feature]:
+        """Which of discrete axes, conditions and simplices it has none of."""
+        found: list[Feature] = [] if any(a.discrete for a in self.axes.values()) else ["sums"]
+        if not self.conditions:
+            found.append("conditions")
+        return found if self.simplices else [*found, "shares"]
 
     @cached_property
     def box(self) -> Mapping[Symbol, Range]:

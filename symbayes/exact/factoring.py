@@ -191,11 +191,15 @@ def degree(p: Poly) -> int:
 
 def _is_irreducible(p: Poly) -> bool:
     """A quick test, for a polynomial that no monomial divides: some generator stands in one term
-    only, to the first power, so any factor free of it would divide that term."""
+    only, to the first power, so any factor free of it would divide that term; or it is a quadratic
+    with no rational root."""
     if p.slopes is not None:
         return True
     if Poly in map(type, p.generators):
         return False
+    if len(p.generators) == 1 and degree(p) == 2 and (q := univariate(p, p.generators[0])):
+        gap = q[1] * q[1] - 4 * q[0] * q[2]
+        return not (gap.p * gap.q).is_square()
     lone: dict[Generator, bool] = {}
     for monomial in p.terms:
         for g, k in monomial:

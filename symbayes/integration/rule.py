@@ -9,13 +9,13 @@ or a whole integral, defines `match_using` in place of `match`, and is handed th
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import NamedTuple, Protocol, Self
+from typing import ClassVar, NamedTuple, Protocol, Self
 
 from flint import fmpq
 
 from symbayes import limits
 from symbayes.algebra.kernel import ONE, Base, Factor, Kernel
-from symbayes.algebra.regions import Axis, Condition, Points, Region
+from symbayes.algebra.regions import Axis, Condition, Feature, Points, Region
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
 from symbayes.derivation.display import show
@@ -206,6 +206,9 @@ class Solution:
     conditions: tuple[Condition, ...] = ()
     """What the value assumes of the symbols that stay; a rule that has any makes it a field."""
 
+    only_for: ClassVar[Feature | None] = None
+    """What a region must have, for the engine to offer it to this rule at all."""
+
     @property
     def value(self) -> Kernel:
         """The integral; it may hold the symbols that were not integrated."""
@@ -335,6 +338,8 @@ class JointProblem:
 
     def solution(self, rule: type[MultivariateRule]) -> MultivariateRule | None:
         """What a rule makes of it. That is found once, as one rule may give way to another."""
+        if rule.only_for in self.term.region.lacking:
+            return None
         if rule not in self._solutions:
             self._solutions[rule] = rule.match_using(self)
         return self._solutions[rule]

@@ -91,6 +91,8 @@ class Expansion(MultivariateRule):
 class Linearity(Expansion):
     """A sum of many finite variables is opened, where it has too many values to tabulate."""
 
+    only_for = "sums"
+
     @classmethod
     def match(cls, term: Term, keep: frozenset[Symbol]) -> Self | None:
         axes = term.region.axes

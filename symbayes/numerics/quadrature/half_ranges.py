@@ -25,6 +25,7 @@ COMPILED_BITS = 256
 _FEWEST_EVALUATIONS = 10_000  # that even the costliest integrand is allowed
 _HIGHEST_ROOT = 4  # q in s = u^q, which multiplies the degree that Gauss's rule must reach
 _SPECK = disc(arb(2.0**-20))  # around u = 0
+_SPECK_BITS = 64  # far finer than the speck, and cheap for a special function
 
 
 def budget(parts: Sequence[HalfRangeIntegrand]) -> float:
@@ -68,5 +69,6 @@ def _without_tail(f: ProductNode, dimension: int) -> tuple[ProductNode, int] | N
         return None  # as where a scale nears 0 at each observation, which a tail can bound
     rate = nodes.plain(fmpq(-1, root))  # |dt/du| = root / u
     g = times((f, ProductNode(root**dimension, (rate, rate if dimension == 2 else 0))))
-    corner = ComplexBox([arb()] * dimension, [_SPECK] * dimension, root)
-    return (g, root) if corner.log_bound(g, ([], [arb.nan()])).is_finite() else None
+    with balls.working(_SPECK_BITS):
+        corner = ComplexBox([arb()] * dimension, [_SPECK] * dimension, root)
+        return (g, root) if corner.log_bound(g, ([], [arb.nan()])).is_finite() else None

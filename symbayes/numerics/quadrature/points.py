@@ -11,6 +11,7 @@ from flint import arb
 from symbayes.exact.balls import precision, whole_power
 from symbayes.numerics.quadrature.functions import SOFTPLUS
 from symbayes.numerics.quadrature.nodes import (
+    STRICT,
     Base,
     CallNode,
     CdfNode,
@@ -21,10 +22,12 @@ from symbayes.numerics.quadrature.nodes import (
     Rational,
     SumNode,
     Terms,
+    alone,
     as_multiple,
     collected,
     exponential,
     scaled,
+    sign,
 )
 
 Column = list[arb]
@@ -86,8 +89,11 @@ class GridEvaluator:
     def _factors(self, p: ProductNode) -> list[Values]:
         # Bases under one power, as in a likelihood, are multiplied before they are raised.
         groups: dict[tuple[int, int], list[Values]] = {}
+        signed = set()
         for base, e in p.powers:
-            groups.setdefault(_ratio(e), []).append(self._base(base))
+            groups.setdefault(ratio := _ratio(e), []).append(self._base(base))
+            if ratio[1] == 1 and ratio[0] > 2 and abs(sign(alone(base))) != STRICT:
+                signed.add(ratio)
         # What is on one axis alone is exponentiated once for a whole row or column.
         summands: dict[int, list[Values]] = {}
         left: list[ProductNode] = []
@@ -107,7 +113,7 @@ class GridEvaluator:
         for group in summands.values():
             parts.append(_mapped(arb.exp, _fold(add, group)))
         for ratio, group in groups.items():
-            parts.append(_raised(_fold(mul, group), *ratio))
+            parts.append(_raised(_fold(mul, group), *ratio, signed=ratio in signed))
         return parts
 
     def _power_of_s(self, axis: int, numerator: int, denominator: int) -> Values:
@@ -190,13 +196,13 @@ def _fold(operation: Callable[[arb, arb], arb], parts: list[Values]) -> Values:
     return _paired(operation, _fold(operation, parts[:cut]), _fold(operation, parts[cut:]))
 
 
-def _raised(values: Values, numerator: int, denominator: int) -> Values:
+def _raised(values: Values, numerator: int, denominator: int, *, signed: bool = False) -> Values:
     if denominator != 1:
         return _paired(pow, values, _constant(arb(numerator) / denominator))
     if abs(numerator) == 1:
         return values if numerator == 1 else _paired(truediv, _constant(arb(1)), values)
     if numerator == 2:
         return _mapped(lambda x: x * x, values)
-    if numerator > 0:
+    if numerator > 0 and signed:  # Arb's own power is NaN on a ball around 0
         return _mapped(lambda x: whole_power(x, numerator), values)
     return _paired(pow, values, _constant(arb(numerator)))

@@ -7,6 +7,7 @@ from rule_problems import PROBLEMS
 from symbayes.errors import LimitError, UnsolvedError
 from symbayes.explanation.lessons import order
 from symbayes.integration.engine import ENGINE
+from symbayes.integration.rule import JointProblem
 
 TUPLES = ("multivariate", "univariate", "rewrites", "numerical")
 each_rule = pytest.mark.parametrize("rule", PROBLEMS, ids=lambda rule: rule.__name__)
@@ -46,3 +47,24 @@ def test_the_answer_is_worse_without_the_rule(rule, monkeypatch):
     else:
         with pytest.raises(UnsolvedError):
             build()
+
+
+def test_a_rule_is_passed_over_only_where_it_would_not_match(monkeypatch):
+    offered, solution = {}, JointProblem.solution
+
+    def noting(problem, rule):
+        offered[id(problem)] = problem
+        return solution(problem, rule)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(JointProblem, "solution", noting)
+        for problem in PROBLEMS.values():
+            problem.build()
+    passed_over = [
+        (rule, problem)
+        for problem in offered.values()
+        for rule in ENGINE.multivariate
+        if rule.only_for in problem.term.region.lacking
+    ]
+    assert len(passed_over) > 100
+    assert [rule for rule, problem in passed_over if rule.match_using(problem)] == []

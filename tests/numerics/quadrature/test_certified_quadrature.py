@@ -344,3 +344,17 @@ def test_a_binary_regression_under_flat_priors(link, in_floats):
 def test_a_log_gamma_on_a_half_line():
     truth = mp.quad(lambda t: mp.loggamma(t + 8) * mp.exp(-t), [0, 5, 20, 90, mp.inf])
     assert_encloses(sympy.loggamma(x + 8) * exp(-x), [HALF_LINE], truth)
+
+
+@pytest.mark.parametrize("bits", [56, 170, 57, 300, 56])
+def test_integrals_that_share_nodes_and_boxes_keep_their_own_values(bits):
+    for a in (1, 2, R(1, 3)):
+        truth = 2 * sqrt(a) * sympy.besselk(1, 2 * sqrt(a))
+        assert_encloses(exp(-x - a / x), [HALF_LINE], truth, bits, bits + 20)
+        assert_encloses((x - a) ** 5 * exp(-x), [UNIT], _by_parts((x - a) ** 5), bits, bits + 20)
+
+
+def _by_parts(p):
+    """∫₀¹ p(x) e⁻ˣ dx."""
+    whole = sum(p.diff(x, k) for k in range(sympy.degree(p, x) + 1))
+    return whole.subs(x, 0) - whole.subs(x, 1) / sympy.E

@@ -85,12 +85,13 @@ class StandardKernel:
         """
         sigma, tau = self.sigma_and_tau()
         left, ends = dict(powers), {}
+        *lower, (_, a, b) = ((k, sigma.get(k + 1, _0), tau.get(k, _0)) for k in (-1, 0, 1))
         for j in reversed(range(max(powers))):
-            image = {j + k: sigma.get(k + 1, _0) * j + tau.get(k, _0) for k in (-1, 0, 1)}
-            lead = image.pop(j + 1)
-            if lead != 0 and (c := left.pop(j + 1, _0)) != 0:
+            if (lead := a * j + b) and (c := left.pop(j + 1, _0)):
                 ends[j] = cancel(c / lead)
-                left.update({k: left.get(k, _0) - ends[j] * d for k, d in image.items() if d != 0})
+                for k, slope, level in lower:
+                    if d := slope * j + level:
+                        left[j + k] = left.get(j + k, _0) - ends[j] * d
         return {j: c for j, old in left.items() if (c := cancel(old)) != 0}, ends
 
 

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 class BoundedTail(UnivariateRule):
     """Σ t(k) = the terms before K, and a rest that is known as closely as the digits need."""
 
+    only_for = "sums"
+
     integrand: Integrand
     series: "RatioSeries | EnvelopedSeries"
 

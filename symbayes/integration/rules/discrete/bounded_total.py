@@ -21,6 +21,8 @@ _MOST_VALUES = 10**4  # of a count that is tabulated
 class BoundedTotal(MultivariateRule):
     """Where Σ cᵢxᵢ ≤ t, each count is at most t/cᵢ; and P(Σ cᵢxᵢ > t) = 1 − P(Σ cᵢxᵢ ≤ t)."""
 
+    only_for = "conditions"
+
     condition: Condition | None
     """None where several conditions each bound a count by earlier ones."""
     parts: tuple[Term, ...]

@@ -63,6 +63,8 @@ class _PolylogTail(Factor):
 class LogarithmicSeries(UnivariateRule):
     """Σ z^u / u = −log(1 − z) over u ≥ 1, and Σ z^u / u^s is the polylogarithm."""
 
+    only_for = "sums"
+
     integrand: Integrand
     scale: Kernel
     rest: _PolylogTail

@@ -44,6 +44,8 @@ class _Added(Factor):
 class PowerSum(UnivariateRule):
     """Σ u^(−s) from u = a on is ζ(s, a). A term is scale × polynomial × u^(−s), u = k + shift."""
 
+    only_for = "sums"
+
     integrand: Integrand
     scale: Kernel
     polynomial: Kernel

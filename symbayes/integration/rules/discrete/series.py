@@ -34,6 +34,8 @@ _0 = fmpq(0)
 class Series(UnivariateRule):
     """The terms are scale × polynomial × identity.term(j), where j = k − start."""
 
+    only_for = "sums"
+
     summand: Summand
     identity: Identity
     start: Scalar

@@ -29,6 +29,8 @@ class Telescoping(UnivariateRule):
     The core's ratio is z·after(k)/before(k + 1), and T = R × before × core for a polynomial R.
     """
 
+    only_for = "sums"
+
     summand: Summand
     after: Scalar
     before: Scalar

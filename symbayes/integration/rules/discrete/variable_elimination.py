@@ -38,6 +38,8 @@ _FEW_TIED = 4  # finite variables beside continuous ones, that are left to be ta
 class VariableElimination(MultivariateRule):
     """Σₓ Σᵧ f(x) g(x, y) h(y, z) = Σᵧ (Σₓ f(x) g(x, y)) h(y, z), a variable at a time."""
 
+    only_for = "sums"
+
     table: Contraction
     rest: Term
 

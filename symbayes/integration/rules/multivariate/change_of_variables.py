@@ -82,6 +82,8 @@ class Contrast(_InPlace):
     `contrast` is x plus multiples of the other variables.
     """
 
+    only_for = "conditions"
+
     contrast: Scalar
 
     @classmethod

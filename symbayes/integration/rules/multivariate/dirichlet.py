@@ -61,6 +61,8 @@ _MOST_BETAS = 6  # shares or terms that are written out
 class DirichletKernel(MultivariateRule):
     """∫ Π pᵢ^(αᵢ − 1) dp = B(α) = Π Γ(αᵢ) / Γ(Σ αᵢ), over all shares but one."""
 
+    only_for = "shares"
+
     found: Shares
     polynomial: Monomials | None
     conditions: tuple[Condition, ...]
@@ -183,6 +185,8 @@ class Proportions(_OfShares):
     ∫ Π pᵢ^(αᵢ − 1) f(p) dp = B(Σ αᵢ + d, the other α) ∫ Π uᵢ^(αᵢ − 1) f(u) du.
     """
 
+    only_for = "shares"
+
     involved: tuple[Symbol, ...]
     outer: tuple[Scalar, ...]
     conditions: tuple[Condition, ...]
@@ -231,6 +235,8 @@ class Aggregation(_OfShares):
 
     ∫ p₁^(α₁ − 1) p₂^(α₂ − 1) dp₁ = B(α₁, α₂) q^(α₁ + α₂ − 1), where p₁ + p₂ = q.
     """
+
+    only_for = "shares"
 
     groups: tuple[tuple[Symbol, ...], ...]
     keep: frozenset[Symbol]
@@ -307,6 +313,8 @@ def _alike(found: Shares, keep: frozenset[Symbol]) -> tuple[tuple[Symbol, ...], 
 @record
 class LastShare(_OfShares):
     """One share is what the others leave of 1, and the others are ordinary variables."""
+
+    only_for = "shares"
 
     last: Symbol
 

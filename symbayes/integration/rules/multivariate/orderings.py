@@ -65,6 +65,8 @@ _BOARD_DEGREE = 12  # the same, of the polynomial in three or more ordered varia
 class BetaOrder(MultivariateRule):
     """∫∫ x^(a−1) (1 − x)^(b−1) y^(c−1) (1 − y)^(d−1) over x < y is B(a, b) B(c, d) P(x < y)."""
 
+    only_for = "conditions"
+
     term: Term
     x: Symbol
     y: Symbol
@@ -236,6 +238,8 @@ class Ordering(MultivariateRule):
 
     Shares of a simplex are in the order of gamma variables that are divided by their total.
     """
+
+    only_for = "conditions"
 
     term: Term
     integral: "_TreeIntegral"

@@ -43,6 +43,8 @@ class _Squares(NamedTuple):
 class Polar(JointChange):
     """∫ f(Σ wᵢ(xᵢ − mᵢ)²) dx = π^(k/2) / (Γ(k/2) √Πwᵢ) × ∫ q^(k/2 − 1) f(q) dq, in k variables."""
 
+    only_for = "conditions"
+
     term: Term
     squares: _Squares
     q: Symbol

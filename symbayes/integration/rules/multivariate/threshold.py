@@ -25,6 +25,8 @@ class Threshold(MultivariateRule):
     Each part but the last has a finite count, and the last has lost the condition.
     """
 
+    only_for = "conditions"
+
     term: Term
     parts: tuple[Region, ...]
 

@@ -321,6 +321,10 @@ FUNCTIONS: dict[str, FunctionRecord] = {
     "gamma_cdf": _F(printed="P"),
     "gamma_tail": _F(printed="Q"),
     "normal_cdf": _F(printed="Φ"),
+    # Factors in `special` too: a parabolic cylinder function, and the slopes of its logarithm
+    "parabolic_cylinder": _F(printed="G"),
+    "tilted_mean": _F(printed="(log G)′"),
+    "tilted_variance": _F(printed="(log G)″"),
     # Error functions, and exponential and trigonometric integrals
     "erf": _F(
         *_arb("erf"),

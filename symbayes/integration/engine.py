@@ -58,6 +58,7 @@ from symbayes.integration.rules.order import MULTIVARIATE, NUMERICAL, REWRITES, 
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.progress import progress
 from symbayes.runtime.records import record
+from symbayes.special.parabolic_cylinder import ParabolicCylinder
 
 _MOST_DEAD_ENDS = 24  # orders of integration that are tried and given up
 _FEW_GROUPS = 5  # with more, a second search for a closed form would take too long
@@ -562,9 +563,9 @@ def _free_positive(condition: Condition, region: Region) -> tuple[Condition, ...
 
 
 def _is_plain(term: Term) -> bool:
-    """Whether the remaining variables enter only through powers, exponentials, Γ and tables."""
+    """Whether the remaining variables enter only through powers, exponentials, Γ, G and tables."""
     return all(
-        isinstance(base, GammaFunction | Lookup)
+        isinstance(base, GammaFunction | ParabolicCylinder | Lookup)
         or term.region.variables.isdisjoint(base_symbols(base))
         or (isinstance(base, Poly) and all(map(_is_plain_generator, base.generators)))
         for base in term.kernel.flat.powers

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 from flint import arb
 
@@ -70,6 +70,22 @@ class MeshCdf:
                 start = arb() if lower is None else _below(marginal, axis, lower, bits)
                 found += weight * (_below(marginal, axis, upper, bits) - start)
         return found
+
+
+@record
+class LineCdf(MeshCdf):
+    """The same for parts that are formulas. It serves only the search for a quantile."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"x": self.x, "parts": self.parts}  # balls do not pickle
+
+    @cached_property
+    def marginals(self) -> list[Marginal]:
+        from symbayes.numerics.marginals.line import Line  # slow to import
+
+        x = self.x
+        own = ((part.kernel.split(frozenset({x}))[0], part.region.axes[x]) for part in self.parts)
+        return [Line(kernel, x, axis) for kernel, axis in own if isinstance(axis, Interval)]
 
 
 def _below(marginal: Marginal, axis: Interval, end: Scalar | None, bits: int) -> arb:

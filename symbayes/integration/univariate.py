@@ -16,7 +16,7 @@ from symbayes.exact.scalars import Scalar, Symbol, as_integer, symbols_of, unuse
 from symbayes.integration.convergence import expectation
 from symbayes.integration.engine import Worked, integrate, listing
 from symbayes.integration.marginals import marginal_cells
-from symbayes.integration.mesh_areas import Intervals, MeshArea, MeshCdf
+from symbayes.integration.mesh_areas import Intervals, LineCdf, MeshArea, MeshCdf
 from symbayes.integration.pushforward import is_implicit, pushforward, sources
 from symbayes.integration.rule import Named
 from symbayes.integration.rules.discrete.finite import finite_points
@@ -136,6 +136,16 @@ class Univariate:
     def mesh_cdf(self) -> MeshCdf | None:
         """The areas under the density, if that is an integral with a mesh."""
         return None if self.symbols else MeshCdf.of(self.x, self.parts)
+
+    @cached_property
+    def line_cdf(self) -> LineCdf | None:
+        """The same, if the density is one formula whose areas all need quadrature."""
+        if self.symbols or self.discrete or any(len(t.region.axes) > 1 for t in self.terms):
+            return None
+        part, *others = self.parts
+        if others or part.kernel.closed or part.kernel.costly:
+            return None
+        return LineCdf(self.x, self.parts)
 
     @cached_property
     def _masses(self) -> dict[int, Kernel]:

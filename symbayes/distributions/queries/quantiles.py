@@ -49,6 +49,7 @@ from symbayes.runtime.records import compared
 
 _FEW_COMPONENTS = 12  # of a mixture, whose integrals cost less than the import of NumPy
 _USUAL_DEPTH = 3  # bits below 1 of a tail that a mesh's error bound has room for
+_LEAST_ON_LINE = fmpq(1, 10**6)  # a smaller tail is quicker to integrate by itself
 _MASS_DIGITS = 60  # digits of a probability that may stand in a closed form
 
 
@@ -274,6 +275,9 @@ class Quantile:
     def solved(self, bits: int, known: Bracket | None = None) -> Bracket:
         if cdf := self.univariate.mesh_cdf:
             return self._on_mesh(cdf, bits, known)
+        if (line := self.univariate.line_cdf) and min(self.q, 1 - self.q) > _LEAST_ON_LINE:
+            with suppress(UnsolvedError):
+                return self._on_mesh(line, bits, known)
         cdfs = {side: IncrementalCdf(self.univariate) for side in (-1, 1)}
         start = known.coordinates(self.domain) if known else self._guess()
         return solve(partial(self._excess, cdfs), self.domain, bits, start)

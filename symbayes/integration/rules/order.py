@@ -9,6 +9,7 @@ from symbayes.integration.rules.continuous.gaussian import GaussianKernel
 from symbayes.integration.rules.continuous.inverse_gamma import InverseGammaKernel
 from symbayes.integration.rules.continuous.log_moments import LogMoment
 from symbayes.integration.rules.continuous.polynomial import PolynomialIntegral, SparsePolynomial
+from symbayes.integration.rules.continuous.power_gaussian import PowerGaussian
 from symbayes.integration.rules.continuous.power_law import PowerLaw
 from symbayes.integration.rules.continuous.student import StudentKernel
 from symbayes.integration.rules.continuous.substitution import Substitution
@@ -88,6 +89,7 @@ UNIVARIATE: tuple[type[UnivariateRule], ...] = (
     PolynomialIntegral,
     Substitution,
     LogMoment,
+    PowerGaussian,
     FiniteSum,
     LogarithmicSeries,
     BoundedTail,

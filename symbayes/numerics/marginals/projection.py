@@ -39,7 +39,7 @@ _FEWEST_BITS = 26  # enough for four digits
 _ROUGH_BITS = 12  # enough for a plot
 
 
-def _coordinate(half: HalfRange, root: int, at: arb) -> arb:
+def coordinate_of(half: HalfRange, root: int, at: arb) -> arb:
     """The u or the t of a point; past either end of the half range, so is its coordinate."""
     ratio = (at - balls.ball(half.origin)) / balls.ball(half.step)
     if ratio <= 0:
@@ -48,12 +48,12 @@ def _coordinate(half: HalfRange, root: int, at: arb) -> arb:
     return (-t / root).exp() if root else t
 
 
-def _place(half: HalfRange, root: int, coordinate: arb) -> arb:
+def place_of(half: HalfRange, root: int, coordinate: arb) -> arb:
     s = coordinate**root if root else (-coordinate).exp()
     return balls.ball(half.origin) + balls.ball(half.step) * s**half.rate
 
 
-def _rises(half: HalfRange, root: int) -> bool:
+def rises(half: HalfRange, root: int) -> bool:
     """Whether x grows with its coordinate."""
     return (half.side * half.rate > 0) == bool(root)
 
@@ -78,7 +78,7 @@ def _summed(panel: Panel, degrees: list[int], x: Symbol, axis: int) -> _Summed:
         for i in range(len(axes[axis]))
     )
     strips = [sum(line, arb()) for line in lines]
-    places = [_place(part.halves[x], part.root, coordinate) for coordinate in axes[axis]]
+    places = [place_of(part.halves[x], part.root, coordinate) for coordinate in axes[axis]]
     nodes, weights, _ = gauss_legendre.grid(panel, degrees)
     area = sum(strips, PLUS_MINUS_ONE * error)
     return _Summed(panel, degrees, nodes[1 - axis], weights[1 - axis], places, strips, area)
@@ -125,18 +125,18 @@ class Projection(Marginal):
         return [along, across] if self._axis else [across, along]
 
     def _areas_below(self, x: arb) -> Iterator[arb]:
-        coordinate = cache(lambda half, root: _coordinate(half, root, x))
+        coordinate = cache(lambda half, root: coordinate_of(half, root, x))
         for panel, degrees, *_, area in progress(self._panels, "panels"):
             part, ((a, b), (c, d)) = panel.cell.integrand, self._ordered(*panel.cell.spans)
             assert b is not None and d is not None
             chart = part.halves[self.x], part.root
-            cut, rises = coordinate(*chart), _rises(*chart)
+            cut, rising = coordinate(*chart), rises(*chart)
             if cut <= a or cut >= b:
-                yield area * ((cut >= b) == rises)
+                yield area * ((cut >= b) == rising)
             else:
                 cut = cut.max(a).min(b)
                 yield gauss_legendre.gauss(
-                    panel, degrees, self._ordered((a, cut) if rises else (cut, b), (c, d))
+                    panel, degrees, self._ordered((a, cut) if rising else (cut, b), (c, d))
                 )
 
     @cached_property
@@ -181,13 +181,13 @@ class Projection(Marginal):
             return self.density(arb(x), _ROUGH_BITS)[0].mid()
         found = arb()
         with balls.working(self._precision):
-            coordinate = cache(lambda half, root: _coordinate(half, root, arb(x)).mid())
+            coordinate = cache(lambda half, root: coordinate_of(half, root, arb(x)).mid())
             for panel, _, nodes, weights, *_ in self._panels:
                 part, (a, b) = panel.cell.integrand, panel.cell.spans[self._axis]
                 assert b is not None
                 half, root = part.halves[self.x], part.root
                 cut = coordinate(half, root)
-                if (a <= cut < b) if _rises(half, root) else (a < cut <= b):
+                if (a <= cut < b) if rises(half, root) else (a < cut <= b):
                     speed = abs(x - balls.ball(half.origin)) * (root / cut if root else 1)
                     found += (
                         sum(map(mul, weights, panel.cell.at(self._ordered([cut], nodes)))) / speed

@@ -388,11 +388,20 @@ class Compiler:
         arguments = factor.arguments if isinstance(factor, Function) else ()
         if name == "normal_cdf":
             return _erfc(scaled(self.scalar(*arguments), -arb(HALF).sqrt()), HALF)
+        if name == "parabolic_cylinder" and isinstance(arguments[0], fmpq):
+            return self._cylinder(arguments[0], arguments[1])
         if name == "beta_cdf" and not any(map(symbols_of, arguments[1:])):
             return alone(self._beta_cdf(type(factor), *arguments))
         if name in ("gamma_cdf", "gamma_tail") and not symbols_of(arguments[0]):
             return alone(self._gamma_cdf(type(factor), *arguments, rising=name == "gamma_cdf"))
         return self._opaque(factor.ball, is_probability=name.endswith(("_cdf", "_tail")))
+
+    def _cylinder(self, p: fmpq, z: Scalar) -> ProductNode:
+        """Where z ends up positive, e^(z²/2) is taken out, to cancel against the exponent."""
+        u = self.scalar(z)
+        grows = nodes.sign(min(u, key=lambda term: term.rates)) > 0
+        call = alone(CallNode(functions.log_cylinder(p, grows), u))
+        return nodes.exponential((call, *(self.scalar(z * z / 2) if grows else ())))
 
     def _beta_cdf(self, kind: Callable[..., Factor], x: Scalar, a: Scalar, b: Scalar) -> CdfNode:
         first, second = balls.ball(a), balls.ball(b)

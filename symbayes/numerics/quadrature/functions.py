@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 
 from flint import acb, arb, arb_poly, fmpq, fmpq_poly
 
+from symbayes.exact import parabolic_cylinder
 from symbayes.exact.complex_boxes import (
     NAN,
     PLUS_MINUS_ONE,
@@ -77,6 +78,8 @@ class AnalyticFunction(NamedTuple):
     """For u of a given sign, balls k and c such that its value lies in ku + c."""
     growth: tuple[arb, arb] | None = None
     """k and c, if its modulus is at most exp(k|u| + c), and it is at least 1 for u ≥ 0."""
+    cylinder: tuple[fmpq, bool] | None = None
+    """The arguments of `log_cylinder`, if it is that."""
 
 
 def tabled(name: str, *parameters: arb) -> AnalyticFunction | None:
@@ -100,6 +103,17 @@ TRIGAMMA = AnalyticFunction(
     lambda u: acb(u).polygamma(1).real, _trigamma_slope, "positive", cost=40
 )
 LOG_ERFC = AnalyticFunction(lambda u: u.erfc().log(), _log_erfc_slope, cost=40)
+
+
+def log_cylinder(p: fmpq, scaled: bool) -> AnalyticFunction:
+    """log G(p, z), for the parabolic cylinder function G; less z²/2 if it is `scaled`."""
+
+    def at(z: arb) -> arb:
+        found = parabolic_cylinder.log_value(p, z)
+        return found - z * z / 2 if scaled else found
+
+    slope = partial(parabolic_cylinder.log_slope, p, scaled=scaled)
+    return AnalyticFunction(at, slope, cost=40, cylinder=(p, scaled))
 
 
 def log_linears(counts: Mapping[fmpq, int]) -> AnalyticFunction:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from flint import acb, arb, fmpq
 
-from symbayes.exact import balls
+from symbayes.exact import balls, parabolic_cylinder
 from symbayes.numerics.quadrature import functions
 from symbayes.numerics.quadrature.functions import AnalyticFunction
 from symbayes.numerics.quadrature.growth import (
@@ -55,6 +55,7 @@ Span = tuple[arb, arb | None]
 _FINEST_RAY = 3  # cones are halved until their rays are about as steep as (1, 3)
 _LONG_SUM = 6  # terms; a shorter sum keeps its monomials, which may cancel
 _STEEPER = 4  # than the terms that it must outweigh, for a line under an exponential
+_FAR_TILT = 2**20  # past this z, the rounding of z²/2 would swamp the rest of log G
 _PROBABILITY = Size(1, None, {})
 
 
@@ -420,6 +421,12 @@ class _TailArithmetic(Cone):
             case AnalyticFunction(growth=(rate, level)) if high is None:
                 most = self._exp(TailForm({ONE: level}).plus(modulus, rate)).high
                 return _only(Size(1, {}, most) if side > 0 else Size(0, None, most))
+            case AnalyticFunction(cylinder=(p, is_scaled)):
+                if (level := call.function.at(self.hull(size))).is_finite():
+                    return TailForm({ONE: level})
+                form, halves = self._log_cylinder(p, modulus, side, low), (side >= 0) - is_scaled
+                square = self._multiplied(modulus, modulus)
+                return form.plus(square, fmpq(halves, 2)) if halves else form
             case functions.EXPM1:
                 return TailForm({ONE: -1}, (self._exp(u),))
             case functions.LOG_ERFC:
@@ -456,6 +463,22 @@ class _TailArithmetic(Cone):
         if side:
             return _only(root).plus(squared, -1)
         return TailForm({ONE: arb(0.5, 0.5)}, (root, Size(-1, None, self._collapsed(squared).high)))
+
+    def _log_cylinder(self, p: fmpq, modulus: TailForm, side: int, low: arb) -> TailForm:
+        """log G(p, z) for |z| ≥ low, less z²/2 unless z is negative.
+
+        G rises. For z > 0 the slope of log G − z²/2 is below peak(−z), which falls; and it is
+        above 0 if p ≥ 0. For z < 0 the slope of log G is between 0 and peak(z).
+        """
+        low = arb(_FAR_TILT) if low > _FAR_TILT else low
+        slope = parabolic_cylinder.peak(p + 1, -low).upper()
+        known_below = side < 0 or (side > 0 and p >= 0)
+        most = _times(self._collapsed(modulus), constant(slope)).high if known_below else None
+        lack = _only(Size(-1, None, most))
+        if side < 0:
+            return TailForm({ONE: parabolic_cylinder.log_value(p, -low)}).plus(lack)
+        start = parabolic_cylinder.log_value(p, low) - low * (low / 2 + slope)
+        return TailForm({ONE: start}).plus(modulus, slope).plus(lack)
 
     def _location_scale(self, base: LocationScaleNode) -> Size:
         """Each factor (x − y)² + w² is compared with 1, with w² or with x² + w²."""

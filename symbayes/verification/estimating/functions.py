@@ -19,6 +19,7 @@ from symbayes.verification.estimating.formulas import (
     power,
     times,
 )
+from symbayes.verification.estimating.gaussian_moments import GaussianMoment
 from symbayes.verification.estimating.integrals import RangeAxis
 from symbayes.verification.estimating.separation import integral
 from symbayes.verification.estimating.transcendental import (
@@ -83,6 +84,15 @@ def _student_cdf(z: Formula, df: Formula) -> Formula:
     return times(integral(body, {t: RangeAxis(None, z)}), power(whole, MINUS_ONE))
 
 
+def _tilted_mean(p: Formula, z: Formula) -> Formula:
+    return times(GaussianMoment(plus(p, UNIT), z), power(GaussianMoment(p, z), MINUS_ONE))
+
+
+def _tilted_variance(p: Formula, z: Formula) -> Formula:
+    mean = _tilted_mean(p, z)
+    return times(mean, minus(_tilted_mean(plus(p, UNIT), z), mean))
+
+
 _DEFINITIONS: dict[str, Callable[..., Formula]] = {
     "exp": Exp,
     "log": Log,
@@ -101,6 +111,9 @@ _DEFINITIONS: dict[str, Callable[..., Formula]] = {
     "gamma_tail": lambda a, x: times(_gamma_part(a, x, None), ReciprocalGamma(a)),
     "normal_cdf": _normal_cdf,
     "student_cdf": _student_cdf,
+    "parabolic_cylinder": GaussianMoment,
+    "tilted_mean": _tilted_mean,
+    "tilted_variance": _tilted_variance,
     "erfcinv": lambda y: InverseErfc(Log(y)),
     "RisingFactorial": lambda a, n: times(ReciprocalGamma(a), _gamma(plus(a, n))),
     "Abs": lambda x: Cases(x, times(MINUS_ONE, x), x, x),

@@ -1,28 +1,34 @@
-"""The JZS t-tests of Rouder et al. (2009), each as two ordinary models.
+"""The t-tests of Rouder et al. (2009), for one study or several, each as two ordinary models.
 
-Under both, the variance v has Jeffreys' prior 1/v. Under the alternative the mean, or the
-difference of two, exceeds its null value by δ√v. The standardised effect δ is normal with variance
-g, and g is inverse gamma, so that δ is Cauchy with the given scale.
+Under both, a study's variance v has Jeffreys' prior 1/v. Under the alternative the mean, or the
+difference of two, exceeds its null value by δ√v. By default the standardised effect δ is normal
+with variance g, and g is inverse gamma, so that δ is Cauchy with the given scale.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+import operator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import cache
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
+import sympy
 from flint import fmpq
 
 from symbayes.algebra.kernel import Kernel
+from symbayes.algebra.regions import Interval
+from symbayes.data.columns import is_collection
 from symbayes.data.labels import by_row, entries, read_sequence
-from symbayes.data.reading import read_count, read_scalar
+from symbayes.data.reading import read_count, read_scalar, shown
 from symbayes.data.samples import Tally, read_sample
 from symbayes.derivation.tree import Label, Step
 from symbayes.distributions.distribution import Distribution
-from symbayes.distributions.families.continuous import Cauchy, InverseGamma, Normal
+from symbayes.distributions.families.continuous import InverseGamma, Normal
 from symbayes.distributions.families.densities import Improper
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.errors import InputError
+from symbayes.exact.binary_splitting import balanced
 from symbayes.exact.factoring import real_power
 from symbayes.exact.scalars import HALF, Scalar, Symbol, add, as_integer, variable
 from symbayes.explanation.lessons.standard_tests.t_summary import (
@@ -34,21 +40,21 @@ from symbayes.explanation.lessons.standard_tests.t_summary import (
 )
 from symbayes.inference.model import Model
 from symbayes.inference.priors import Prior
-from symbayes.inference.standard_tests.options import read_scale, read_side
+from symbayes.inference.standard_tests.effect_priors import MEDIUM, SCALES, Alternative
+from symbayes.inference.standard_tests.options import read_scale
 from symbayes.inference.standard_tests.reports import EffectTest
 from symbayes.runtime.lazy import cached_property
-from symbayes.runtime.progress import watched
+from symbayes.runtime.progress import progress, watched
 
 if TYPE_CHECKING:
-    from symbayes.explanation.lessons.standard_tests.effect_size import EffectSizeLesson
+    from symbayes.explanation.lessons.standard_tests.effect_lesson import EffectLesson
     from symbayes.explanation.lessons.standard_tests.wording import Wording
 
-_MEDIUM = real_power(HALF, HALF)
-_SCALES = _MEDIUM, fmpq(1), 2 * _MEDIUM
-_JEFFREYS = Improper(1 / VARIANCE, (VARIANCE, 0, None))
-_FLAT = Improper(1, (MEAN, None, None))
+Groups: TypeAlias = Callable[[list[Scalar], Symbol], list[Likelihood]]
+"""The likelihood of each sample of a study, given their means and their variance."""
+
 _NORMAL = Normal(0, variance=variable(G))
-_SHIFT = variable(EFFECT) * real_power(variable(VARIANCE), HALF)
+_ELEMENTARY = (), (Interval(fmpq(), None),), (Interval(None, fmpq()),)  # cuts that g makes quicker
 
 
 class TStatistic(NamedTuple):
@@ -56,25 +62,53 @@ class TStatistic(NamedTuple):
 
     t: Scalar
     sizes: tuple[int, ...]
+    study: int = 0
+    """Its number in a meta-analysis."""
+
+
+class _Nuisance(NamedTuple):
+    """A study's variance and the mean of its second sample, their priors, and δ√v."""
+
+    variance: Symbol
+    mean: Symbol
+    priors: tuple[Distribution, Distribution]
+    shift: Scalar
+
+
+@cache
+def _nuisance(study: int) -> _Nuisance:
+    v, mean = (sympy.Symbol(f"{x}{study}") if study else x for x in (VARIANCE, MEAN))
+    jeffreys, flat = Improper(1 / v, (v, 0, None)), Improper(1, (mean, None, None))
+    priors = jeffreys.bound([v], "prior"), flat.bound([mean], "prior")
+    return _Nuisance(v, mean, priors, variable(EFFECT) * real_power(variable(v), HALF))
 
 
 class _Effect(Model):
     """The alternative, whose lesson is in terms of t."""
 
-    def __init__(self, likelihood: Likelihood, summary: TSummary, scale: Any, side: int) -> None:
-        width = read_scale(scale, _SCALES)
-        self.summary, self.scale, self.side = summary, width, side
-        priors = {EFFECT: _NORMAL, G: InverseGamma(HALF, scale=width * width / 2)}
-        prior = Prior.read(priors | _nuisance(summary), likelihood)
-        if side:
-            prior = prior.restricted(EFFECT > 0 if side > 0 else EFFECT < 0)
-        super().__init__(likelihood, prior, name="H1")
+    def __init__(
+        self, likelihood: Likelihood, null: Model, studies: Sequence[TSummary], stated: Alternative
+    ) -> None:
+        self.studies, self.stated = studies, stated
+        if stated.scale is not None and not studies[1:] and stated.ranges in _ELEMENTARY:
+            mixing = InverseGamma(HALF, scale=stated.scale**2 / 2)
+            own = [_NORMAL.bound([EFFECT], "prior"), mixing.bound([G], "prior")]
+        else:
+            own = [stated.uncut]
+        super().__init__(likelihood, stated.cut(Prior((*own, *null.joint_prior.parts))), name="H1")
 
     @cached_property
-    def lesson(self) -> EffectSizeLesson:
+    def lesson(self) -> EffectLesson:
+        from symbayes.explanation.lessons.standard_tests.effect_priors import EffectPrior
         from symbayes.explanation.lessons.standard_tests.effect_size import EffectSizeLesson
+        from symbayes.explanation.lessons.standard_tests.meta_analysis import MetaLesson
 
-        return EffectSizeLesson(self.structure, self.summary, self.scale, self.side)
+        stated = self.stated
+        words = Prior((stated.uncut,)).description()
+        prior = EffectPrior(stated.prior.terms, stated.scale, words, stated.ranges)
+        if self.studies[1:]:
+            return MetaLesson(self.structure, self.studies, prior)
+        return EffectSizeLesson(self.structure, self.studies[0], prior)
 
     def factor_steps(self, label: Label, value: Kernel) -> Iterator[Step]:
         return self.lesson.factor_steps(label, value)
@@ -84,23 +118,25 @@ class _Effect(Model):
 
 
 class TTest(EffectTest):
-    """The result of a t-test, whose Cauchy prior has the `scale`."""
+    """The result of a t-test, or of a meta-analysis of several."""
 
     parameter, null = EFFECT, fmpq()
 
     def __init__(self, effect: _Effect, null: Model) -> None:
         super().__init__((effect, null), effect.factor_steps, effect.wording)
-        self._effect, self.scale, self.side = effect, effect.scale, effect.side
+        self._effect, self.scale = effect, effect.stated.scale
 
     @property
     def effect_prior(self) -> Distribution:
-        posterior = self.effect.univariate
-        return Cauchy(0, self.scale).bound([EFFECT]).truncate(posterior.end(-1), posterior.end(1))
+        return self._effect.stated.distribution
 
     def at_scale(self, scale: Any) -> TTest:
         """The same test under a Cauchy prior of another scale."""
-        own = self._effect
-        return TTest(_Effect(own.likelihood, own.summary, scale, own.side), self.models[1])
+        if self.scale is None:
+            return super().at_scale(scale)
+        own, null = self._effect, self.models[1]
+        stated = replace(own.stated, scale=read_scale(scale, SCALES))
+        return TTest(_Effect(own.likelihood, null, own.studies, stated), null)
 
 
 @watched
@@ -110,28 +146,34 @@ def t_test(
     *,
     paired: bool = False,
     mu: Any = 0,
-    scale: Any = _MEDIUM,
+    scale: Any = MEDIUM,
     alternative: str = "two-sided",
+    prior: Any = None,
+    interval: Any = None,
+    outside: bool = False,
 ) -> TTest:
     """The Bayes factor of an effect against none, for one sample, pairs, or two samples.
 
     The null says that the mean of x, or of x − y, is `mu`. The standardised effect δ, which is the
-    excess over `mu` in standard deviations, has a Cauchy prior of this `scale`; its posterior is
-    the result's `.effect`. `alternative` is "two-sided", "greater" or "less", as
-    in SciPy. Two samples share one variance. Two-sided, with g ~ InverseGamma(1/2, scale²/2),
+    excess over `mu` in standard deviations, has a Cauchy prior of this `scale`, or else any other
+    `prior`; its posterior is the result's `.effect`. The prior is cut to an `interval`, or to what
+    is `outside` it, and to the side of 0 that `alternative` names: "two-sided", "greater" or
+    "less", as in SciPy. Two samples share one variance. With g ~ InverseGamma(1/2, scale²/2), the
+    default is
 
         B₁₀ = E[(1 + Ng)^(−1/2) (1 + t²/((1 + Ng) ν))^(−(ν + 1)/2)] / (1 + t²/ν)^(−(ν + 1)/2),
 
     where ν is the degrees of freedom, and N is n, or n₁n₂/(n₁ + n₂) for two samples.
     """
+    stated = Alternative.read(scale, alternative, prior, interval, outside)
     if paired:
         x, y = _differences(x, y), None
     samples = [read_sample(data) for data in ([x] if y is None else [x, y])]
     _require_spread(samples)
 
-    def likelihood(means: list[Scalar]) -> list[Likelihood]:
+    def likelihood(means: list[Scalar], variance: Symbol) -> list[Likelihood]:
         pairs = zip(means, samples, strict=True)
-        groups = (Normal(mean, variance=VARIANCE).likelihood(sample) for mean, sample in pairs)
+        groups = (Normal(mean, variance=variance).likelihood(sample) for mean, sample in pairs)
         return [replace(g, sources=(replace(g.sources[0], paired=paired),)) for g in groups]
 
     sizes = tuple(as_integer(sample.size) or 0 for sample in samples)
@@ -139,54 +181,106 @@ def t_test(
     squares = add(s.squares - s.total * mean for s, mean in zip(samples, means, strict=True))
     variance = squares / (sum(sizes) - len(sizes))
     summary = TSummary(sizes, means, variance, read_scalar(mu, "mu"), paired=bool(paired))
-    return _jzs(likelihood, summary, scale, alternative)
+    return _tested([(summary, likelihood)], stated)
 
 
 @watched
 def t_test_from_statistic(
-    t: Any, n1: Any, n2: Any = None, *, scale: Any = _MEDIUM, alternative: str = "two-sided"
+    t: Any,
+    n1: Any,
+    n2: Any = None,
+    *,
+    scale: Any = MEDIUM,
+    alternative: str = "two-sided",
+    prior: Any = None,
+    interval: Any = None,
+    outside: bool = False,
 ) -> TTest:
     """The same Bayes factor from a t statistic: one sample or pairs of size n1, or two samples of
     sizes n1 and n2 with a pooled variance. The models' unit is the standard error."""
-    sizes = [read_count(n, "the sample size") for n in ([n1] if n2 is None else [n1, n2])]
-    if min(sizes) < 1 or sum(sizes) <= len(sizes):
-        raise InputError(f"Samples of size {sizes} leave no degree of freedom. Give larger sizes.")
-    # Any data with this statistic give the same answer; these have a standard error of 1.
-    sd = real_power(1 / sum((fmpq(1, n) for n in sizes), fmpq()), HALF)
-    observed = [read_scalar(t, "t"), fmpq()]
-
-    def likelihood(means: list[Scalar]) -> list[Likelihood]:
-        groups = (
-            Normal(mean, variance=VARIANCE).likelihood_from_summary(n=n, mean=seen, sample_sd=sd)
-            for mean, n, seen in zip(means, sizes, observed, strict=False)
-        )
-        statistic = TStatistic(observed[0], tuple(sizes))
-        return [replace(g, sources=(replace(g.sources[0], summary=statistic),)) for g in groups]
-
-    summary = TSummary(tuple(sizes), tuple(observed[: len(sizes)]), sd * sd, fmpq(), observed=False)
-    return _jzs(likelihood, summary, scale, alternative)
+    stated = Alternative.read(scale, alternative, prior, interval, outside)
+    if is_collection(t):
+        raise InputError(f"t is {shown(t)}. Give one statistic, or use meta_t_test for several.")
+    return _tested([_from_statistic(_read_statistic(t, n1, n2))], stated)
 
 
-def _jzs(
-    likelihood: Callable[[list[Scalar]], list[Likelihood]],
-    summary: TSummary,
-    scale: Any,
-    alternative: str,
+@watched
+def meta_t_test(
+    t: Any,
+    n1: Any,
+    n2: Any = None,
+    *,
+    scale: Any = MEDIUM,
+    alternative: str = "two-sided",
+    prior: Any = None,
+    interval: Any = None,
+    outside: bool = False,
 ) -> TTest:
-    side = read_side(alternative)
+    """The Bayes factor of one standardised effect δ that several studies share, against none.
 
-    def data(difference: Scalar) -> Likelihood:
-        if len(summary.sizes) == 1:
-            return likelihood([difference])[0]
-        first, second = likelihood([variable(MEAN) + difference, variable(MEAN)])
-        return first * second
+    Each study has its t, its size in n1, and for two samples the other size in n2, where None
+    stands for a study of one sample or of pairs. One number serves as the size of every study.
+    Each has a variance of its own, so B₁₀ is the prior mean of the product of their likelihood
+    ratios. The options are those of `t_test`.
+    """
+    stated = Alternative.read(scale, alternative, prior, interval, outside)
+    statistics = entries(t, "t") if is_collection(t) else (t,)
+    if not statistics:
+        raise InputError("t is empty. Give the statistic of each study.")
+    columns = [statistics]
+    for name, sizes in (("n1", n1), ("n2", n2)):
+        own = entries(by_row(t, sizes, name), name) if is_collection(sizes) else None
+        if own is not None and len(own) != len(statistics):
+            raise InputError(
+                f"t has {len(statistics)} values and {name} has {len(own)}. Give one of each for "
+                "every study."
+            )
+        columns.append((sizes,) * len(statistics) if own is None else own)
+    rows = enumerate(zip(*columns, strict=True), int(len(statistics) > 1))
+    return _tested([_from_statistic(_read_statistic(*row, study=i)) for i, row in rows], stated)
 
-    null = Model(data(summary.null), _nuisance(summary), name="H0")
-    return TTest(_Effect(data(summary.null + _SHIFT), summary, scale, side), null)
+
+def _read_statistic(t: Any, n1: Any, n2: Any, *, study: int = 0) -> TStatistic:
+    where = f" of study {study}" * bool(study)
+    given = {"n1": n1} if n2 is None else {"n1": n1, "n2": n2}
+    sizes = [read_count(n, f"the sample size {name}{where}") for name, n in given.items()]
+    if min(sizes) < 1 or sum(sizes) <= len(sizes):
+        raise InputError(
+            f"Samples of size {sizes}{where.replace('of', 'in')} leave no degree of freedom. Give "
+            "larger sizes."
+        )
+    return TStatistic(read_scalar(t, f"t{where}"), tuple(sizes), study)
 
 
-def _nuisance(summary: TSummary) -> dict[Symbol, Distribution]:
-    return {VARIANCE: _JEFFREYS} | ({MEAN: _FLAT} if summary.sizes[1:] else {})
+def _from_statistic(known: TStatistic) -> tuple[TSummary, Groups]:
+    """Any data with this statistic give the same answer; these have a standard error of 1."""
+    sizes = known.sizes
+    sd = real_power(1 / sum((fmpq(1, n) for n in sizes), fmpq()), HALF)
+    observed = (known.t, fmpq())[: len(sizes)]
+
+    def likelihood(means: list[Scalar], variance: Symbol) -> list[Likelihood]:
+        groups = (
+            Normal(mean, variance=variance).likelihood_from_summary(n=n, mean=seen, sample_sd=sd)
+            for mean, n, seen in zip(means, sizes, observed, strict=True)
+        )
+        return [replace(g, sources=(replace(g.sources[0], summary=known),)) for g in groups]
+
+    return TSummary(sizes, observed, sd * sd, fmpq(), observed=False), likelihood
+
+
+def _tested(studies: Sequence[tuple[TSummary, Groups]], stated: Alternative) -> TTest:
+    effect: list[Likelihood] = []
+    none: list[Likelihood] = []
+    priors: list[Distribution] = []
+    for i, (summary, groups) in enumerate(progress(studies, "studies"), int(len(studies) > 1)):
+        own, count = _nuisance(i), len(summary.sizes)
+        base = variable(own.mean) if count > 1 else fmpq()
+        for found, shift in ((effect, own.shift), (none, fmpq())):
+            found += groups([base + summary.null + shift, base][:count], own.variance)
+        priors += own.priors[:count]
+    likelihood, plain = (balanced(operator.mul, parts, parts[0]) for parts in (effect, none))
+    null = Model(plain, Prior(tuple(priors)), name="H0")
+    return TTest(_Effect(likelihood, null, [summary for summary, _ in studies], stated), null)
 
 
 def _differences(x: Any, y: Any) -> list[Scalar]:

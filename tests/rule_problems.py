@@ -253,5 +253,9 @@ PROBLEMS = {
         (1 + sum((1 - HALF ** Rational(1, j)) / sympy.factorial(j) for j in range(1, 30)))
         / sympy.E,
     ),
+    order.PowerGaussian: Problem(  # with s = 1/x, this is 1 + ∫ exp(s − s²/2) ds, by parts
+        lambda: area(x**-3 * exp(1 / x - 1 / (2 * x**2)), 0, sympy.oo),
+        1 + sympy.sqrt(pi * sympy.E / 2) * sympy.erfc(-sympy.sqrt(HALF)),
+    ),
     order.Quadrature: Problem(lambda: area(exp(sympy.cos(x)), 0, pi), pi * sympy.besseli(0, 1)),
 }

@@ -44,6 +44,10 @@ def data(model: Model) -> Iterator[Block]:
     """What was observed."""
     sources = model.likelihood.sources
     if sources and isinstance(known := sources[0].summary, TStatistic):
+        if known.study:  # their table opens the working
+            count = len({source.summary for source in sources})
+            yield say("The data are the statistics ", Label("t"), f" of {count:,} studies.")
+            return
         sizes = " and ".join(f"{n:,}" for n in known.sizes)
         statistic = (Label("t"), " = ", figure_of(known.t))
         yield say(f"The data are {sizes} observations with the statistic ", *statistic, ".")

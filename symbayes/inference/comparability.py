@@ -14,8 +14,9 @@ from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.likelihood import Likelihood, Tempered
 from symbayes.errors import InputError
 from symbayes.exact.categories import label_of
+from symbayes.exact.factoring import cancel
 from symbayes.exact.polynomials import derivative, substitute
-from symbayes.exact.scalars import Scalar, Symbol, add, symbols_of, variable
+from symbayes.exact.scalars import Poly, Scalar, Symbol, add, symbols_of, variable
 from symbayes.inference.model import Model
 from symbayes.integration.rule import Named
 
@@ -135,7 +136,7 @@ def _role(model: Model, prior: Distribution) -> frozenset[Hashable]:
     """Where and how a parameter enters the likelihood, whatever it is called.
 
     Beside a role of its own, it may be the unit of a parameter with a proper prior, as σ is of a
-    standardised effect δ in the mean δσ.
+    standardised effect δ in the mean δσ; or of a fixed one, as in the mean σ/2.
     """
     x: Symbol = prior.variables[0]
     places: set[Hashable] = set()
@@ -153,8 +154,22 @@ def _role(model: Model, prior: Distribution) -> frozenset[Hashable]:
             if x in symbols_of(value):
                 slope = substitute(derivative(value, x), {x: variable(_ANY)})
                 scales = any(y not in symbols_of(slope / variable(y)) for y in proper)
+                scales = scales or (name == "mean" and _is_in_deviations(value, x, source.named))
                 (as_unit if scales else places).add((source.named.family, name, slope))
     return frozenset(places or as_unit)
+
+
+def _is_in_deviations(mean: Scalar, x: Symbol, named: Named) -> bool:
+    """Whether x moves a normal mean by a fixed number of standard deviations."""
+    sd = named.arguments.get("sd")
+    variance = sd * sd if isinstance(sd, Poly) else named.arguments.get("variance")
+    if (
+        named.family != "Normal"
+        or not isinstance(variance, Poly)
+        or (rise := derivative(variance, x)) == 0
+    ):
+        return False
+    return x not in symbols_of(cancel(derivative(mean, x) ** 2 * variance / rise**2))
 
 
 def _arguments(named: Named, frame: Frame | None) -> Iterator[tuple[str, Scalar]]:

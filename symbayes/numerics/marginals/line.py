@@ -23,7 +23,7 @@ from symbayes.runtime.progress import progress
 
 
 class Line(Marginal):
-    """With nothing to integrate out, an area takes one more rule, on the panel that its end cuts."""
+    """There is nothing to integrate out. An area takes one rule, on the panel that is cut."""
 
     def __init__(self, kernel: Kernel, x: Symbol, axis: Interval) -> None:
         self.kernel, self.x, self.axis = with_rising_factorials(kernel.flat), x, axis

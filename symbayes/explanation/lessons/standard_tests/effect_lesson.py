@@ -19,7 +19,7 @@ from symbayes.runtime.records import replaced
 
 
 class EffectLesson(Lesson):
-    """The posterior of δ and the Bayes factor. The model's other questions have its `usual` lesson."""
+    """The posterior of δ and the Bayes factor. Other questions have the `usual` lesson."""
 
     prior: EffectPrior
     legend: Legend

@@ -93,7 +93,7 @@ class EffectPrior:
                 *self._where,
                 ", and rescaled to total 1.",
             )
-        return words
+        return words + (" Write ", _DENSITY, " for its density.") * bool(self._range)
 
     @cached_property
     def _range(self) -> Interval | None:

@@ -83,8 +83,8 @@ class EffectSizeLesson(EffectLesson):
         self.classical = prior.scale is not None and not prior.ranges
         if prior.scale is not None and self.classical:
             self.r = legend.given(prior.scale, "r", "c")
-        self.sd, self.u = legend.letter("sigma", "omega"), legend.letter("u", "z")
-        legend.assume(*(Condition(variable(x), ">") for x in (self.sd, self.u, G)))
+        self.sd = legend.letter("sigma", "omega")
+        legend.assume(*(Condition(variable(x), ">") for x in (self.sd, G)))
         self.study = Study(self.n, self.df, self.t, self.s, self.sd)
 
     def on(self, structure: Structure) -> Self:
@@ -101,7 +101,7 @@ class EffectSizeLesson(EffectLesson):
 
     @cached_property
     def ratio_steps(self) -> list[Step]:
-        *steps, last = self.study.ratio_steps(self.legend, self.u)
+        *steps, last = self.study.ratio_steps(self.legend)
         claim = Equation((self.study.ratio, Quantity(RATIO, self.meaning)))
         return [*self._opening, *steps, replace(last, claims=(self.legend.in_numbers(claim),))]
 

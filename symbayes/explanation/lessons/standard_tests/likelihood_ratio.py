@@ -3,14 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from flint import fmpq
+
 from symbayes.algebra.kernel import Kernel, exponential
-from symbayes.algebra.regions import HALF_LINE
+from symbayes.algebra.regions import HALF_LINE, Condition
 from symbayes.derivation.display import show
 from symbayes.derivation.formulas import less, number, raised, sum_of
 from symbayes.derivation.integral_display import show_over
 from symbayes.derivation.tree import (
     Abbreviation,
     Call,
+    Claimed,
     Equation,
     Fraction,
     Label,
@@ -26,7 +29,7 @@ from symbayes.exact.factoring import real_power
 from symbayes.exact.scalars import HALF, Scalar, Symbol, variable
 from symbayes.explanation.lessons.standard_tests.t_summary import EFFECT, TSummary
 from symbayes.explanation.letters.legend import Legend
-from symbayes.integration.rules.continuous.power_gaussian import definition
+from symbayes.integration.rules.continuous.power_gaussian import definition, standard_letters
 from symbayes.runtime.records import record
 from symbayes.special.parabolic_cylinder import ParabolicCylinder
 
@@ -38,16 +41,12 @@ def root(node: Node) -> Node:
     return Call("sqrt", (node,))
 
 
-def tilt(data: TSummary) -> Scalar:
-    """c = t √(n/(ν + t²))."""
-    return data.t * real_power(data.effective_size / (data.df + data.t**2), HALF)
-
-
 def ratio_of(data: TSummary) -> Kernel:
     """Λ(δ) in numbers."""
-    delta, zero = variable(EFFECT), data.df * 0
+    delta, zero = variable(EFFECT), fmpq()
     decay = exponential(-data.effective_size * delta**2 / 2)
-    return decay * ParabolicCylinder(data.df, tilt(data) * delta) / ParabolicCylinder(data.df, zero)
+    tilt = data.t * real_power(data.effective_size / (data.df + data.t**2), HALF)
+    return decay * ParabolicCylinder(data.df, tilt * delta) / ParabolicCylinder(data.df, zero)
 
 
 @record
@@ -86,21 +85,33 @@ class Study:
         return Sum((show(self.df), show(self.t**2)))
 
     @property
-    def _averaged(self) -> Node:
-        z = Product((_DELTA, show(self.t), root(Fraction(show(self.n), self._spread))))
-        square = Fraction(Product((show(self.n), raised(_DELTA, 2))), number(2))
-        decay = Call("exp", (Negative(square),))
-        return Product((decay, Call(ParabolicCylinder.name, (show(self.df), z))))
+    def _tilt(self) -> Node:
+        return Product((_DELTA, show(self.t), root(Fraction(show(self.n), self._spread))))
 
-    def ratio_steps(self, legend: Legend, u: Symbol) -> Iterator[Step]:
+    @property
+    def _decay(self) -> Node:
+        square = Fraction(Product((show(self.n), raised(_DELTA, 2))), number(2))
+        return Call("exp", (Negative(square),))
+
+    @property
+    def _averaged(self) -> Node:
+        return Product((self._decay, Call(ParabolicCylinder.name, (show(self.df), self._tilt))))
+
+    def ratio_steps(self, legend: Legend) -> Iterator[Step]:
         yield definition()
         sd = Leaf(self.sd)
         own = Abbreviation(Label("L", arguments=(_DELTA, ", ", sd)), self.likelihood)
         area = show_over(Fraction(own, sd), self.sd, HALF_LINE)
         change = Fraction(Product((show(self.s), root(self._spread))), sd)
+        u = standard_letters()[0]
+        bell = Sum((Negative(show(u * u / 2)), Product((self._tilt, show(u)))))
+        changed = Product((Power(show(u), show(self.df + 1)), Call("exp", (bell,)), self._decay))
+        claim = legend.in_letters(Equation((self.likelihood, changed), (EFFECT, self.sd)))
+        claim = replace(claim, assuming=(*claim.assuming, Condition(variable(self.sd), ">")))
         words = (
             *("Multiply the likelihood by the prior of ", sd, ", and integrate ", sd, " out. "),
-            *("Putting ", Leaf(u), " = ", change, " brings the integral to that form."),
+            *("Putting ", show(u), " = ", Claimed(change, claim, u.lone_generator)),
+            " brings the integral to that form.",
         )
         chain = Equation((area, self._averaged), (EFFECT,))
         yield Step(words, (legend.in_letters(chain),), detail="brief")

@@ -21,12 +21,14 @@ from symbayes.explanation.letters.legend import Legend
 from symbayes.explanation.structure import Structure
 from symbayes.runtime.lazy import cached_property
 
+_EACH = Entry("Lambda", "i")
+
 
 class MetaLesson(EffectLesson):
     """One study is worked in letters, and the studies' likelihood ratios are multiplied."""
 
     ratio = Indexed(
-        "product", Label("Λ", "i", arguments=(Leaf(EFFECT),)), Frame({Entry("t", "i"): ()})
+        "product", Label("", arguments=(Leaf(_EACH), "(", Leaf(EFFECT), ")")), Frame({_EACH: ()})
     )
 
     def __init__(
@@ -35,8 +37,8 @@ class MetaLesson(EffectLesson):
         self.structure, self.studies, self.prior = structure, studies, prior
         self.legend = legend = Legend(structure.symbols)
         self.two = any(study.sizes[1:] for study in studies)
-        wishes = ("N" if self.two else "n", "nu", "t", "s", "sigma", "u")
-        n, df, t, s, sd, self.u = (legend.letter(wish) for wish in wishes)
+        wishes = ("N" if self.two else "n", "nu", "t", "s", "sigma")
+        n, df, t, s, sd = (legend.letter(wish) for wish in wishes)
         legend.assume(*(Condition(variable(x), ">") for x in (n, df, s, sd)))
         self.study = Study(variable(n), variable(df), variable(t), variable(s), sd)
 
@@ -50,14 +52,15 @@ class MetaLesson(EffectLesson):
     @cached_property
     def ratio_steps(self) -> list[Step]:
         own, sd = self.study, Leaf(self.study.sd)
+        effect = "The mean is" if not self.two else "The means of its two samples differ by"
+        if len({len(study.sizes) for study in self.studies}) > 1:
+            effect = "The mean of one sample, or the difference between the means of two, is"
         model = (
             *("In each study the observations are independent and normal, with a standard "),
             *("deviation ", sd, " of the study's own. "),
-            f"The {'means of two samples differ by' if self.two else 'mean is'} ",
+            f"{effect} ",
             *(show(variable(EFFECT) * variable(own.sd)), ", where the effect size ", Leaf(EFFECT)),
-            " is the same in every study. "
-            if self._all_alike
-            else " is the same in every study, and a single sample has that as its mean. ",
+            " is the same in every study. ",
             *self.prior.hypotheses(),
             *(" Both hypotheses give each ", sd, " the improper prior "),
             quoted(1 / variable(own.sd)),
@@ -78,13 +81,9 @@ class MetaLesson(EffectLesson):
             self._table_step(),
             Step(model, detail="brief"),
             Step(words, (self.legend.in_letters(chain),), detail="brief"),
-            *own.ratio_steps(self.legend, self.u),
+            *own.ratio_steps(self.legend),
             Step(combined, detail="brief"),
         ]
-
-    @property
-    def _all_alike(self) -> bool:
-        return len({len(study.sizes) for study in self.studies}) == 1
 
     def _table_step(self) -> Step:
         own, count = self.study, len(self.studies)

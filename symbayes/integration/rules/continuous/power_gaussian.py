@@ -13,7 +13,7 @@ from symbayes.derivation.identities import local
 from symbayes.derivation.tree import Call, Label, Product, Prose, Step, equation, step
 from symbayes.exact.factoring import cancel, real_power
 from symbayes.exact.scalars import HALF, Poly, Scalar, Symbol, symbols_of, terms_of, variable
-from symbayes.integration.rule import Integrand, UnivariateRule, letters
+from symbayes.integration.rule import Integrand, UnivariateRule
 from symbayes.integration.rules.wording import above_zero, identity, over, scaled, substitution
 from symbayes.runtime.records import record
 from symbayes.special.parabolic_cylinder import ParabolicCylinder
@@ -25,9 +25,13 @@ def standard_kernel(u: Poly, p: Scalar, z: Scalar) -> Kernel:
     return power(u, p) * exponential(-u * u / 2 + z * u)
 
 
+def standard_letters() -> tuple[Poly, ...]:
+    return local("parabolic cylinder", "u", "k", "z")
+
+
 def definition() -> Step:
     """What the letter G stands for."""
-    u, p, z = local("parabolic cylinder", "u", "p", "z")
+    u, p, z = standard_letters()
     named = Call(ParabolicCylinder.name, (show(p), show(z)))
     words = (
         *("Write ", Label("G"), " for the integral of a power times a Gaussian over a half line. "),
@@ -69,9 +73,8 @@ class PowerGaussian(UnivariateRule):
             e += k * min(own)
         p, c = (e + 1) / q - 1, cancel(-2 * powers[2 * q])
         # Only a rational power has digits, so quadrature could go no further with any other.
-        if not isinstance(p, fmpq) and (
-            not symbols_of(p) or symbols_of(p) & integrand.region.variables
-        ):
+        held = symbols_of(p)
+        if not isinstance(p, fmpq) and (not held or held & integrand.region.variables):
             return None
         if (assumed := integrand.assume_positive(c)) is None:
             return None
@@ -92,7 +95,7 @@ class PowerGaussian(UnivariateRule):
 
     def steps(self) -> Iterator[Step]:
         yield definition()
-        (u,), x = letters(self.integrand, "u"), variable(self.integrand.x)
+        u, x = standard_letters()[0], variable(self.integrand.x)
         body, image = standard_kernel(u, self.p, self._z), power(self.c, HALF) * power(x, self.q)
         reason: Prose = ("The integral has that form.",)
         sides = [self.integrand.posed()]

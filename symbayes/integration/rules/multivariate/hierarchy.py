@@ -1,6 +1,7 @@
 """The parameters of many groups, which are independent given those that the groups share."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import starmap
 from typing import Self
 
@@ -54,7 +55,7 @@ class Hierarchy(MultivariateRule):
             < _FEWEST_GROUPS
         ):
             return None
-        for x in sorted(filter(minor.__contains__, met), key=lambda x: len(met[x])):
+        for x in sorted(filter(minor.__contains__, met), key=partial(_turn, met, region)):
             if x in bound or (factors := _split(kernel, x, region)) is None:
                 continue
             inner, outer = factors
@@ -89,6 +90,13 @@ class Hierarchy(MultivariateRule):
         for integrand, found in self.groups[1:_GROUPS_SHOWN]:
             posed, value = integrand.posed(), _value(integrand, found)
             yield from answering([step("In the same way,", posed, compact(value))], posed, value)
+
+
+def _turn(met: dict[Symbol, set[Symbol]], region: Region, x: Symbol) -> tuple[int, bool]:
+    """The least entangled go first, and a group's location before its scale, whose integral would
+    leave the location inside a special function."""
+    axis = region.axes[x]
+    return len(met[x]), axis.lower is not None or axis.upper is not None
 
 
 def _split(kernel: Kernel, x: Symbol, region: Region) -> tuple[Kernel, Kernel] | None:

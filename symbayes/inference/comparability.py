@@ -163,13 +163,10 @@ def _is_in_deviations(mean: Scalar, x: Symbol, named: Named) -> bool:
     """Whether x moves a normal mean by a fixed number of standard deviations."""
     sd = named.arguments.get("sd")
     variance = sd * sd if isinstance(sd, Poly) else named.arguments.get("variance")
-    if (
-        named.family != "Normal"
-        or not isinstance(variance, Poly)
-        or (rise := derivative(variance, x)) == 0
-    ):
+    if named.family != "Normal" or not isinstance(variance, Poly) or x not in variance.free_symbols:
         return False
-    return x not in symbols_of(cancel(derivative(mean, x) ** 2 * variance / rise**2))
+    squared_ratio = derivative(mean, x) ** 2 * variance / derivative(variance, x) ** 2
+    return x not in symbols_of(cancel(squared_ratio))
 
 
 def _arguments(named: Named, frame: Frame | None) -> Iterator[tuple[str, Scalar]]:

@@ -59,6 +59,7 @@ from symbayes.integration.rules.continuous.logarithms import logarithm
 from symbayes.integration.univariate import Univariate
 from symbayes.runtime.progress import progress
 from symbayes.runtime.records import record
+from symbayes.special.parabolic_cylinder import ParabolicCylinder
 
 Point: TypeAlias = tuple[tuple[Symbol, Scalar], ...]
 
@@ -332,12 +333,15 @@ def _piece(point: Point, p: Term, q: Kernel, *, whole: bool) -> Piece:
     ratio = Kernel(ratio.coefficient, ratio.powers, cancel(ratio.exponent))
     varying, constant = ratio.split(variables)  # the constant stays as it was posed, for the check
     varying, more = varying.flat.split(variables)
-    logs = (_log_size(base, region) * e for base, e in varying.powers.items())
+    # The exact form of a parabolic cylinder function cancels, so its logarithm stays a factor.
+    kept = {b: e for b, e in varying.powers.items() if isinstance(b, ParabolicCylinder)}
+    logs = (_log_size(base, region) * e for base, e in varying.powers.items() if base not in kept)
     groups = collect_by(add((varying.exponent, *logs)), lambda g: bool(g.free_symbols & variables))
     mass = p.kernel if not variables else ONE if whole else integrate([p]).kernel
     extra = groups.pop(frozenset(), fmpq())
     terms = sorted(((from_terms({m: fmpq(1)}), c) for m, c in groups.items()), key=_simplest)
     multiples = [*((as_kernel(s), c) for s, c in terms), *squares.items()]
+    multiples += ((as_kernel(Logarithm(as_kernel(base))), e) for base, e in kept.items())
     statistics = _statistics([(s, cancel(c)) for s, c in multiples if cancel(c)], p, mass, q != ONE)
     scale = constant * more * exponential(extra)
     return Piece(point, p, q, mass, scale, _log_constant(scale, region), statistics)

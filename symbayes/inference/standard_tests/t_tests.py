@@ -173,8 +173,10 @@ def t_test(
 
     def likelihood(means: list[Scalar], variance: Symbol) -> list[Likelihood]:
         pairs = zip(means, samples, strict=True)
-        groups = (Normal(mean, variance=variance).likelihood(sample) for mean, sample in pairs)
-        return [replace(g, sources=(replace(g.sources[0], paired=paired),)) for g in groups]
+        groups = [Normal(mean, variance=variance).likelihood(sample) for mean, sample in pairs]
+        if not paired:
+            return groups
+        return [replace(g, sources=(replace(g.sources[0], paired=True),)) for g in groups]
 
     sizes = tuple(as_integer(sample.size) or 0 for sample in samples)
     means = tuple(sample.total / sample.size for sample in samples)

@@ -12,7 +12,7 @@ from typing import TypeVar
 import sympy
 from flint import acb, arb, fmpq, fmpq_poly
 
-from symbayes.algebra.factors import Function
+from symbayes.algebra.factors import Function, Logarithm
 from symbayes.algebra.kernel import Base, Factor, GammaFunction, Kernel, Total
 from symbayes.exact import balls
 from symbayes.exact.balls import Ball
@@ -386,6 +386,8 @@ class Compiler:
     def _factor(self, factor: Factor) -> ProductNode:
         name = factor.name if isinstance(factor, Function) else ""
         arguments = factor.arguments if isinstance(factor, Function) else ()
+        if isinstance(factor, Logarithm) and factor.argument.positive:
+            return gathered(nodes.logarithm(self.kernel(factor.argument)))
         if name == "normal_cdf":
             return _erfc(scaled(self.scalar(*arguments), -arb(HALF).sqrt()), HALF)
         if name == "parabolic_cylinder" and isinstance(arguments[0], fmpq):

@@ -11,7 +11,16 @@ from sympy.logic.boolalg import Boolean
 from symbayes import limits
 from symbayes.algebra.factors import BetaFunction, Choose, Factorial
 from symbayes.algebra.hypergeometric import pfq
-from symbayes.algebra.kernel import Kernel, as_kernel, exponential, gamma, power, product, total
+from symbayes.algebra.kernel import (
+    Kernel,
+    as_kernel,
+    exponential,
+    gamma,
+    power,
+    product,
+    total,
+    value_power,
+)
 from symbayes.algebra.regions import Condition, Region, Relation
 from symbayes.algebra.terms import Term
 from symbayes.errors import InputError
@@ -67,7 +76,7 @@ def _factor(expr: Expr) -> Kernel:
         return power(_FUNCTIONS[type(base)](*map(from_sympy, base.args)), e)
     if type(base) is sympy.hyper and (orders := record_of(base).orders):
         *parameters, z = map(from_sympy, call_of(base)[1])
-        return pfq(parameters[: orders[0]], parameters[orders[0] :], z) ** e
+        return value_power(pfq(parameters[: orders[0]], parameters[orders[0] :], z), e)
     if base.is_Add and e == 1 and any(map(_has_high_power, base.args)):
         return total(map(_kernel, base.args))
     return power(from_sympy(base), e)

@@ -6,16 +6,31 @@ from collections.abc import Sequence
 
 import sympy
 from flint import arb, fmpq
-from sympy.functions.special.hyper import TupleArg
 
 from symbayes.algebra.factors import Function
-from symbayes.algebra.kernel import ONE, Kernel, Values, as_kernel, gamma, power, product
+from symbayes.algebra.kernel import (
+    ONE,
+    Kernel,
+    Values,
+    as_kernel,
+    exponential,
+    gamma,
+    power,
+    product,
+)
 from symbayes.exact import balls
 from symbayes.exact.balls import Ball, Point
 from symbayes.exact.functions import FUNCTIONS
 from symbayes.exact.hypergeometric import is_quick
-from symbayes.exact.polynomials import substitute
-from symbayes.exact.scalars import HALF, Scalar, from_sympy, symbols_of, to_sympy, variable
+from symbayes.exact.polynomials import linear, substitute
+from symbayes.exact.scalars import (
+    HALF,
+    Scalar,
+    evaluated,
+    from_sympy,
+    symbols_of,
+    to_sympy,
+)
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record
 
@@ -66,7 +81,8 @@ class Hypergeometric(Function):
         a, b, c, z = self.arguments
         if not self.symbols:
             return _special_value(a, b, c, z) if z in (HALF, 1) else None
-        if self.above_zero(a + b - c, c - a, c - b):  # Euler's transformation takes the pole out
+        # Euler's transformation takes the pole out, as a power that the rules can read.
+        if self.above_zero(a + b - c, c - a, c - b) and all(linear(z, x) for x in self.symbols):
             return power(1 - z, c - a - b) * pfq((c - a, c - b), (c,), z)
         return as_kernel(self.exact())
 
@@ -76,11 +92,7 @@ class Hypergeometric(Function):
 
     def exact(self) -> Scalar:
         upper, lower = ([*map(to_sympy, row)] for row in (self.upper, self.lower))
-        if not {*upper}.isdisjoint(lower):
-            return from_sympy(sympy.hyper(upper, lower, to_sympy(self.z)))
-        # SymPy's own constructor spends milliseconds on the modulus of z.
-        arguments = *(TupleArg(*sympy.ordered(row)) for row in (upper, lower)), to_sympy(self.z)
-        return variable(sympy.Function.__new__(sympy.hyper, *arguments, evaluate=False))
+        return from_sympy(evaluated(sympy.hyper, upper, lower, to_sympy(self.z)))
 
     def digits(self) -> float:
         return 10
@@ -98,9 +110,11 @@ def pfq(upper: Sequence[Scalar], lower: Sequence[Scalar], z: Scalar) -> Kernel:
     """ₚF_q, without the parameters that its two rows share."""
     above, below = list(upper), list(lower)
     for b in lower:
-        if len(below) > 1 and b in above and (symbols_of(b) or balls.sign(b) > 0):
+        if b in above and (symbols_of(b) or balls.sign(b) > 0):
             above.remove(b)
             below.remove(b)
+    if not below and len(above) < 2:
+        return power(1 - z, -above[0]) if above else exponential(z)
     return power(Hypergeometric(tuple(above), tuple(below), z), 1) if z else ONE
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import sympy
 from flint import fmpq
 
 from symbayes.algebra.evaluation import short_value
@@ -19,7 +20,7 @@ from symbayes.derivation.display import (
 from symbayes.derivation.parts import figures
 from symbayes.derivation.tree import Node, Number, Prose, Quantity
 from symbayes.exact.categories import label_of
-from symbayes.exact.scalars import Scalar, as_integer, digits_of, symbols_of, terms_of
+from symbayes.exact.scalars import Poly, Scalar, as_integer, digits_of, symbols_of, terms_of
 from symbayes.runtime.records import record
 from symbayes.special.beta_inequality import BetaBelow
 
@@ -41,6 +42,10 @@ def _small(kernel: Kernel, digits: int) -> Scalar | None:
     if any(isinstance(b, Total) and _small(as_kernel(b), 1000) is None for b in radicands):
         return None
     value = short_value(kernel, 1000)
+    if isinstance(value, Poly) and any(
+        g.atoms(sympy.hyper) for g in value.generators if not isinstance(g, Poly)
+    ):
+        return None  # its figures are in its arguments
     fits = value is not None and digits_of(value) <= digits and len(terms_of(value)) <= 3
     return value if value is not None and fits and not is_heap(value) else None
 

@@ -22,6 +22,7 @@ _SMALL = 40  # up to so large a parameter, Arb's own bounds serve
 _LARGE = 10**4  # past this, Arb may take minutes to fail
 _MOST_TERMS = 10**5
 _QUICK_TERMS = 600
+_FEW_POINTS, _QUICK_ARGUMENT = 8, 0.95  # more points, below that, repay a table of coefficients
 _KEPT: dict[Hashable, Series] = {}
 
 
@@ -31,8 +32,9 @@ def real_pfq(p: int, *arguments: Parameter) -> arb:
     if p > len(lower) and not z <= 1:
         value = _by_arb(upper, lower, z) if z.rad() < POINT_RADIUS and z > 1 else NAN
         return value.real if value.imag == 0 else NAN.real  # past 1, only a polynomial is real
-    wide = z.rad() > POINT_RADIUS
-    if wide and _are_positive(arguments[:-1]) and (z >= 0 or _is_euler(upper, lower)):
+    if z.rad() < POINT_RADIUS:
+        return at_point(upper, lower, z)
+    if _are_positive(arguments[:-1]) and (z >= 0 or _is_euler(upper, lower)):
         return at_point(upper, lower, z.lower()).union(at_point(upper, lower, z.upper()))
     return complex_pfq(p, *arguments).real
 
@@ -62,8 +64,12 @@ def at_point(upper: Row, lower: Row, z: arb) -> arb:
     size, found = max(abs(float(a)) for a in (*above, *below)), NAN.real
     if not z.is_finite() or not math.isfinite(size):
         return found
-    if size <= _SMALL and _is_accurate(found := _by_arb(above, below, z).real):
-        return found
+    if size <= _SMALL:
+        series = _series(above, below)
+        series.requests += 1
+        kept = series(z) if series.requests > _FEW_POINTS and 0 < z < _QUICK_ARGUMENT else None
+        if _is_accurate(found := _by_arb(above, below, z).real if kept is None else kept):
+            return found
     above, scale, w = _transformed(above, below, z)
     if (summed := _series(above, below)(w)) is not None and _is_accurate(summed):
         return scale * summed

@@ -49,7 +49,7 @@ class Series:
 
     def __init__(self, upper: Sequence[Real], lower: Sequence[Real], most: int) -> None:
         self.upper, self.lower, self.most = upper, lower, most
-        self._top, self._bottom = self._ratio(0)
+        self.requests = 0
         self._coefficients = [arb(1)]
         self._sums: dict[float, tuple[arb_poly, int, arb] | None] = {}
 
@@ -92,8 +92,9 @@ class Series:
         while not (weight := self._tail_weight(count, reach)).is_finite():
             if (count := 2 * count) > self.most:
                 return None
+        top, bottom = self._ratio(0)
         for k in range(len(known) - 1, count):
-            known.append(known[-1] * self._top(k) / self._bottom(k))
+            known.append(known[-1] * top(k) / bottom(k))
         return arb_poly(known[:count]), count, known[count] * weight * PLUS_MINUS_ONE
 
     def _tail_weight(self, count: int, reach: float) -> arb:

@@ -17,6 +17,7 @@ from typing import Any, Protocol, TypeAlias, TypeGuard
 import sympy
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpq_poly
 from sympy.functions.elementary.piecewise import ExprCondPair
+from sympy.functions.special.hyper import TupleArg
 
 from symbayes import limits
 from symbayes.errors import DivisionError
@@ -593,6 +594,10 @@ def evaluated(function: Any, *arguments: Expr) -> Expr:
         return _piecewise(arguments)
     if function is ExprCondPair and arguments[1].has(sympy.Piecewise):
         return sympy.Tuple.__new__(ExprCondPair, *arguments)
+    if function is sympy.hyper and {*arguments[0]}.isdisjoint(arguments[1]):
+        # SymPy's own constructor spends milliseconds on the modulus of the argument.
+        rows = (TupleArg(*sympy.ordered(row)) for row in arguments[:2])
+        return sympy.Function.__new__(function, *rows, arguments[2], evaluate=False)
     counting = function is sympy.gamma or ".combinatorial." in str(function.__module__)
     if function is sympy.Pow:
         _require_short_power(*arguments)

@@ -23,27 +23,27 @@ _FARTHEST = 2000  # of log(1 − z) below 0, each unit of which costs a bit and 
 
 
 def log_gauss(a: Real, b: Real, c: Real) -> AnalyticFunction:
-    """G(u) = log ₂F₁(a, b; c; 1 − eᵘ), for a > 0 and 0 < b < c.
+    """G(u) = log ₂F₁(a, b; c; 1 − eᵘ), for 0 < b < c.
 
     F = E(1 − t + teᵘ)^(−a), with t ~ Beta(b, c − b). Put σ = teˣ/(1 − t + teˣ), and
     ω = 1 + σ(e^(iy) − 1), whose modulus is at least κ = cos(y/2). Under the tilted distribution,
     −G′(x + iy) = a E[σ e^(iy) ω^(−a−1)] / E[ω^(−a)]. At y = 0 that is m = a E[σ] ≤ a. In y, the
     denominator has a slope of at most m κ^(−a−1), and the numerator one of max(1, a) m κ^(−a−2).
-    F′/F rises with z, since F is log-convex.
+    F′/F rises with z, since F is log-convex. For a < 0 the same bounds hold of |a|, and G′ rises.
     """
     series = Series((a, b), (c,), _KEPT_TERMS)
     raised = Series((a + 1, b + 1), (c + 1,), _KEPT_TERMS)
-    first, most = arb(a) * b / c, arb(a).upper()
+    first, most = arb(a) * b / c, abs(arb(a)).upper()
 
     def value(kept: Series, u: arb) -> arb:
         z = -u.expm1()
-        if z > -0.25 and (found := kept(z)) is not None and (z > 0 or accurate(found)):
+        if z > -0.25 and (found := kept(z)) is not None and accurate(found):
             return found
         if not u > -_FARTHEST:
             return NAN.real
         with balls.working(balls.precision() + 16 + int(1.5 * max(-float(u), 0))):
             centre = at_point(kept.upper, kept.lower, -u.mid().expm1())
-        return centre * (arb(0, u.rad()) * kept.upper[0]).exp()  # as |G′| ≤ a
+        return centre * (arb(0, u.rad()) * kept.upper[0]).exp()  # as |G′| ≤ |a|
 
     def at(u: arb) -> arb:
         if u.rad() > 2**-20:
@@ -58,13 +58,14 @@ def log_gauss(a: Real, b: Real, c: Real) -> AnalyticFunction:
         low, high, y = u.real.lower(), u.real.upper(), u.imag.abs_upper()
         if not (y < 3 and u.is_finite()):
             return NAN
-        least, m = low.exp() * rate(high), (high.exp() * rate(low)).upper()
+        side, near, far = (1, high, low) if first > 0 else (-1, low, high)
+        least, m = low.exp() * rate(near) * side, (high.exp() * rate(far) * side).upper()
         least, m = least.lower() if least > 0 else arb(), m if m < most else most
         kappa = (y / 2).cos()
         drift = y * m * kappa ** (-most - 1)
         if not drift < 1:
             return NAN
-        return -least.union(m) + disc(drift * (most.max(1) / kappa + m) / (1 - drift))
+        return least.union(m) * -side + disc(drift * (most.max(1) / kappa + m) / (1 - drift))
 
     def at_one(a: Real) -> arb:
         logs = [arb(s).lgamma() for s in (c, c - a - b, c - a, c - b)]

@@ -218,8 +218,8 @@ class CorrelationLesson(Lesson):
             *("The Bayes factor ", label, " is the mean of the likelihood under the prior of "),
             *(_H1, ", divided by the likelihood under ", _H0, "."),
         )
-        if not value.closed:
-            words += (" It is found numerically, to certified digits.",)
+        if not value.closed or (self.cut and not self.side):
+            words += (" It is found numerically, to certified digits." * (not value.closed),)
             last = replace(evaluation(label, ratio, value=value), posed=ratio)
             yield Step(words, (legend.in_numbers(last),), detail="brief")
             return

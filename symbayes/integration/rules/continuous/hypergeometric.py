@@ -13,7 +13,7 @@ from symbayes.algebra.factors import BetaFunction
 from symbayes.algebra.hypergeometric import Hypergeometric, pfq
 from symbayes.algebra.kernel import ONE, Base, Kernel, as_kernel, gamma, power, product, total
 from symbayes.algebra.regions import Condition, Interval
-from symbayes.derivation.display import quoted, show
+from symbayes.derivation.display import quoted, show, show_value
 from symbayes.derivation.formulas import scaled, sum_of
 from symbayes.derivation.tree import Call, Equation, Node, Prose, Step, step
 from symbayes.exact.factoring import cancel
@@ -53,7 +53,9 @@ class _TermByTerm(UnivariateRule):
         return total(self.parts)
 
     def _last_step(self, reason: str) -> Step:
-        return step(reason, self.integrand.posed(), sum_of([*map(show, self.parts)]))
+        written = sum_of([*map(show, self.parts)])
+        value = [] if self.value.symbols else [show_value(self.value)]
+        return step(reason, self.integrand.posed(), written, *value)
 
 
 @record
@@ -166,7 +168,7 @@ class GegenbauerKernel(_TermByTerm):
         halves: list[Node] = []
         for odd in (0, 1):
             front, upper, lower = _half(a, b, odd)
-            square = Call("hyp2f1", (*map(show, (*upper, lower)), show(power(2 * z - 1, 2))))
+            square = Call("hyp2f1", (*map(show, (*upper, lower)), show((2 * z - 1) ** 2)))
             halves.append(scaled(_1, [show(front * power(2 * z - 1, odd)), square]))
         x = quoted(variable(self.integrand.x))
         words: Prose = (

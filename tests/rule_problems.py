@@ -207,6 +207,12 @@ PROBLEMS = {
     ),
     order.Substitution: Problem(lambda: area(exp(x - exp(x)), 0, oo), exp(-1)),
     order.LogMoment: Problem(lambda: Exponential(rate=1).expectation(log(x)), -EulerGamma),
+    order.HypergeometricKernel: Problem(  # the integrand is −log(1 − x/2)
+        lambda: area(x / 2 * sympy.hyper([1, 1], [2], x / 2), 0, 1), 1 - log(2)
+    ),
+    order.GegenbauerKernel: Problem(  # the integrand is arcsin(√z)/√(z(1 − z)), for z = (2 + x)/4
+        lambda: area(sympy.hyper([1, 1], [3 * HALF], (2 + x) / 4), -1, 1), pi**2 / 3
+    ),
     order.FiniteSum: Problem(
         lambda: evidence(
             Bernoulli(x).likelihood([1, 1]), Discrete(["1/4", "1/2", "3/4"], [1, 2, 1])

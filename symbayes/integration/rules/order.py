@@ -6,6 +6,10 @@ from symbayes.integration.rules.continuous.beta_prime import BetaPrimeKernel
 from symbayes.integration.rules.continuous.exponential import ExponentialKernel
 from symbayes.integration.rules.continuous.gamma import GammaKernel
 from symbayes.integration.rules.continuous.gaussian import GaussianKernel
+from symbayes.integration.rules.continuous.hypergeometric import (
+    GegenbauerKernel,
+    HypergeometricKernel,
+)
 from symbayes.integration.rules.continuous.inverse_gamma import InverseGammaKernel
 from symbayes.integration.rules.continuous.log_moments import LogMoment
 from symbayes.integration.rules.continuous.polynomial import PolynomialIntegral, SparsePolynomial
@@ -74,6 +78,7 @@ MULTIVARIATE: tuple[type[MultivariateRule], ...] = (
 UNIVARIATE: tuple[type[UnivariateRule], ...] = (
     PointValue,
     ShortSum,
+    GegenbauerKernel,
     Series,
     Telescoping,
     PowerSum,
@@ -90,6 +95,7 @@ UNIVARIATE: tuple[type[UnivariateRule], ...] = (
     Substitution,
     LogMoment,
     PowerGaussian,
+    HypergeometricKernel,
     FiniteSum,
     LogarithmicSeries,
     BoundedTail,

@@ -334,19 +334,21 @@ class Compiler:
         return self._opaque(partial(balls.ball, variable(g)))
 
     def _hypergeometric(self, p: int, parameters: list[Scalar], z: Scalar) -> ProductNode | None:
-        if not Function.above_zero(*parameters):
+        if any(map(symbols_of, parameters)):
             return None
         given = [a if isinstance(a, fmpq) else balls.ball(a) for a in parameters]
         upper, lower = sorted(given[:p], key=float), given[p:]
-        if len(lower) == 1 and upper and arb(lower[0] - upper[0]) > 0:  # Euler's integral holds
-            if p == 1:
-                call = CallNode(hypergeometric.log_kummer(*upper, *lower), self.scalar(z))
-                return nodes.exponential((alone(call),))
+        # Euler's integral needs an upper parameter between 0 and the only lower one.
+        shapes = [b for b in upper if len(lower) == 1 and arb(b) > 0 and arb(lower[0] - b) > 0]
+        if shapes and p == 1:
+            call = CallNode(hypergeometric.log_kummer(*upper, *lower), self.scalar(z))
+            return nodes.exponential((alone(call),))
+        if shapes and 0 not in parameters:
+            a, b = upper if upper[1] is shapes[-1] else upper[::-1]
             if nodes.sign(gap := self.kernel(self.factored(1 - z))) == nodes.STRICT:
-                a, b = upper if arb(lower[0] - upper[1]) > 0 else upper[::-1]
                 call = CallNode(hypergeometric.log_gauss(a, b, *lower), nodes.logarithm(gap))
                 return nodes.exponential((alone(call),))
-        if p > len(lower):
+        if p > len(lower) or not Function.above_zero(*parameters):
             return None
         return alone(CallNode(hypergeometric.entire(upper, lower), self.scalar(z)))
 

@@ -59,7 +59,7 @@ if TYPE_CHECKING:
     )
     from symbayes.inference.standard_tests.proportions import proportion_test
     from symbayes.inference.standard_tests.regression import regression
-    from symbayes.inference.standard_tests.t_tests import t_test, t_test_from_statistic
+    from symbayes.inference.standard_tests.t_tests import meta_t_test, t_test, t_test_from_statistic
 
 __all__ = [
     "Bernoulli",
@@ -118,6 +118,7 @@ __all__ = [
     "exercise_sheets",
     "grid",
     "handout",
+    "meta_t_test",
     "plot_sensitivity",
     "plot_sequential",
     "proportion_test",
@@ -138,6 +139,7 @@ _DEFERRED = {
     "handout": "documents.handout",
     "regression": "inference.standard_tests.regression",
     "proportion_test": "inference.standard_tests.proportions",
+    "meta_t_test": "inference.standard_tests.t_tests",
     "t_test": "inference.standard_tests.t_tests",
     "t_test_from_statistic": "inference.standard_tests.t_tests",
 }

@@ -90,6 +90,7 @@ class _Effect(Model):
         self, likelihood: Likelihood, null: Model, studies: Sequence[TSummary], stated: Alternative
     ) -> None:
         self.studies, self.stated = studies, stated
+        own: list[Distribution]
         if stated.scale is not None and not studies[1:] and stated.ranges in _ELEMENTARY:
             mixing = InverseGamma(HALF, scale=stated.scale**2 / 2)
             own = [_NORMAL.bound([EFFECT], "prior"), mixing.bound([G], "prior")]

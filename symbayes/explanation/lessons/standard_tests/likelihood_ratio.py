@@ -22,6 +22,7 @@ from symbayes.derivation.tree import (
     Node,
     Power,
     Product,
+    Prose,
     Step,
     Sum,
 )
@@ -108,7 +109,7 @@ class Study:
         changed = Product((Power(show(u), show(self.df + 1)), Call("exp", (bell,)), self._decay))
         claim = legend.in_letters(Equation((self.likelihood, changed), (EFFECT, self.sd)))
         claim = replace(claim, assuming=(*claim.assuming, Condition(variable(self.sd), ">")))
-        words = (
+        words: Prose = (
             *("Multiply the likelihood by the prior of ", sd, ", and integrate ", sd, " out. "),
             *("Putting ", show(u), " = ", Claimed(change, claim, u.lone_generator)),
             " brings the integral to that form.",

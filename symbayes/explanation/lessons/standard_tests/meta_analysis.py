@@ -88,8 +88,8 @@ class MetaLesson(EffectLesson):
     def _table_step(self) -> Step:
         own, count = self.study, len(self.studies)
         kept, hidden = shown_rows(count)
-        sizes = [(Label("n", k),) for k in "12"] * self.two
-        header = (("study",), (show(own.t),), *sizes, (show(own.n),), (show(own.df),))
+        sizes: list[Prose] = [(Label("n", k),) for k in "12"] * self.two
+        letters: list[Prose] = [(show(own.t),), *sizes, (show(own.n),), (show(own.df),)]
 
         def row(i: int) -> tuple[Prose, ...]:
             study = self.studies[i]
@@ -109,7 +109,8 @@ class MetaLesson(EffectLesson):
             hidden,
         )
         rows = (None if i is None else row(i) for i in kept)
-        return Step(words, table=Table(header, tuple(rows)), detail="brief", from_decimals=True)
+        table = Table((("study",), *letters), tuple(rows))
+        return Step(words, table=table, detail="brief", from_decimals=True)
 
     def wording(self) -> Wording:
         total = sum(sum(study.sizes) for study in self.studies)

@@ -99,7 +99,7 @@ class PowerGaussian(UnivariateRule):
         body, image = standard_kernel(u, self.p, self._z), power(self.c, HALF) * power(x, self.q)
         reason: Prose = ("The integral has that form.",)
         sides = [self.integrand.posed()]
-        if (self.q, self.c, self.outside) != (1, 1, ONE):
+        if self.q != 1 or self.c != 1 or self.outside != ONE:
             changed = Product((show(body), show(self._scale * image / x * abs(self.q))))
             change = substitution(self.integrand, u, quoted(image), changed)
             reason = ("Substitute ", *change, ", to bring the integral to that form.")

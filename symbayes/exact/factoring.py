@@ -344,7 +344,12 @@ def real_power(base: Scalar, exponent: Scalar) -> Scalar:
     if (n := as_integer(exponent)) is not None:
         return raised(base, n)
     if not isinstance(exponent, fmpq) or symbols_of(base):
-        return from_sympy(tidy(base) ** to_sympy(exponent))
+        c, rest = (whole_base := tidy(base)).as_coeff_Mul(rational=True)
+        scale = abs(fmpq(c.p, c.q))
+        if isinstance(exponent, fmpq) and scale != 1 and is_hard_root(scale, exponent):
+            signed = rest if c > 0 else -rest  # SymPy would try to factorise the coefficient
+            return real_power(scale, exponent) * from_sympy(signed ** to_sympy(exponent))
+        return from_sympy(whole_base ** to_sympy(exponent))
     if base in (0, 1):
         return base
     whole = int(exponent.floor())

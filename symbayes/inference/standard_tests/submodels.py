@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from symbayes import limits
 from symbayes.algebra.evaluation import enclosure
-from symbayes.algebra.kernel import ONE, Kernel, total
+from symbayes.algebra.kernel import ONE, Kernel
 from symbayes.data.columns import is_collection
 from symbayes.data.labels import listed
 from symbayes.data.reading import shown
@@ -85,7 +85,8 @@ class Submodels(Tabular):
                 f"The random factor {own!r} is in every submodel. For the evidence that it "
                 "matters, use .bayes_factor(None, against=the other terms)."
             )
-        value = total(b for terms, b in self._factors.items() if own in terms) / self._total
+        value = selection.added(b for terms, b in self._factors.items() if own in terms)
+        value /= self._total
         label = Label("P", arguments=(own, " included | data"))
         return Result(value, label, partial(self._inclusion_steps, own, label, value))
 
@@ -130,8 +131,10 @@ class Submodels(Tabular):
         base = self._factor(self._kept) if self._kept else ONE
         found = {}
         for terms in progress(self._subsets(), "submodels"):
-            found[terms] = ONE if terms == self._kept else self._factor(terms) / base
-            enclosure(found[terms], 32)
+            found[terms] = (
+                ONE if terms == self._kept else selection.added([self._factor(terms) / base])
+            )
+            enclosure(found[terms], 48)
         return found
 
     @cached_property
@@ -141,7 +144,7 @@ class Submodels(Tabular):
 
     @cached_property
     def _total(self) -> Kernel:
-        return total(self._factors.values())
+        return selection.added(self._factors.values())
 
     def _term(self, term: Any) -> str:
         """An interaction may name its factors in any order."""

@@ -1,20 +1,27 @@
 """The submodels of a linear model as tables, and the steps to a term's probability."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TypeAlias
 
 from flint import fmpq
 
-from symbayes.algebra.kernel import Kernel, as_kernel, total
+from symbayes.algebra.kernel import Kernel, Total, as_kernel, power, total
 from symbayes.derivation.claims import closing
 from symbayes.derivation.compact import in_decimals
 from symbayes.derivation.display import decimal, quoted
 from symbayes.derivation.tree import Fraction, Label, Prose, Step, Table
 from symbayes.explanation.lessons.standard_tests.wording import Wording
+from symbayes.runtime.progress import progress
 
 Factors: TypeAlias = Mapping[tuple[str, ...], Kernel]
 
 _ROWS_WORKED = 16
+
+
+def added(factors: Iterable[Kernel]) -> Kernel:
+    """Their sum, spared a search for shared factors. It keeps its digits once they are found."""
+    parts = tuple(factors)
+    return power(Total(parts, reduced=True), 1) if any(b.powers for b in parts) else total(parts)
 
 
 def name_of(terms: Sequence[str]) -> str:
@@ -26,7 +33,7 @@ def caption(wording: Wording) -> Prose:
 
 
 def terms_in_words(terms: Sequence[str]) -> Prose:
-    return (f"Its {len(terms)} terms are {', '.join(terms)}.",)
+    return (f"Its {len(terms)} terms are {', '.join(terms)}. For the submodels, ask for .table().",)
 
 
 def table(ranked: Factors, kept: Sequence[str], whole: Kernel, most: int | None = None) -> Table:
@@ -34,18 +41,18 @@ def table(ranked: Factors, kept: Sequence[str], whole: Kernel, most: int | None 
     header = (("model",), (f"Bayes factor vs {name_of(kept)}",), ("posterior",))
     rows: list[tuple[Prose, ...] | None] = [
         ((name_of(terms),), in_decimals(b), in_decimals(b / whole))
-        for terms, b in [*ranked.items()][:most]
+        for terms, b in progress([*ranked.items()][:most], "rows")
     ]
     return Table(header, (*rows, *[None] * (len(rows) < len(ranked))))
 
 
 def inclusion_table(factors: Factors, terms: Sequence[str], whole: Kernel) -> Table:
     rows = []
-    for term in terms:
+    for term in progress(terms, "terms"):
         inside = [b for own, b in factors.items() if term in own]
         outside = [b for own, b in factors.items() if term not in own]
-        odds = total(inside) / total(outside) * fmpq(len(outside), len(inside))
-        values = as_kernel(fmpq(len(inside), len(factors))), total(inside) / whole, odds
+        odds = added(inside) / added(outside) * fmpq(len(outside), len(inside))
+        values = as_kernel(fmpq(len(inside), len(factors))), added(inside) / whole, odds
         rows.append(((term,), *map(in_decimals, values)))
     header = (("term",), ("prior",), ("posterior",), ("inclusion Bayes factor",))
     return Table(header, tuple(rows))
@@ -54,7 +61,7 @@ def inclusion_table(factors: Factors, terms: Sequence[str], whole: Kernel) -> Ta
 def inclusion_steps(
     ranked: Factors, kept: Sequence[str], term: str, label: Label, value: Kernel
 ) -> Iterator[Step]:
-    whole, own = total(ranked.values()), total(b for terms, b in ranked.items() if term in terms)
+    whole, own = added(ranked.values()), added(b for terms, b in ranked.items() if term in terms)
     hidden = len(ranked) - _ROWS_WORKED
     words = (
         f"Each of the {len(ranked):,} submodels has its Bayes factor in the same way. They are "

@@ -84,6 +84,28 @@ def test_the_posterior_of_the_correlation():
     assert "F" not in str(effect.summary())
 
 
+@pytest.mark.parametrize(
+    ("r", "options", "ranges"),
+    [
+        (0.6, {"interval": (-0.1, 0.2)}, [(-0.1, 0.2)]),
+        (0.6, {"interval": (-0.1, 0.2), "outside": True}, [(-1, -0.1), (0.2, 1)]),
+        (0.6, {"interval": (0, 1)}, [(0, 1)]),
+        (0.6, {"interval": (-0.5, 0.3), "alternative": "less"}, [(-0.5, 0)]),
+        (0, {"interval": (0.3, None)}, [(0.3, 1)]),
+    ],
+)
+def test_an_interval(r, options, ranges):
+    test = correlation_test_from_statistic(r, 12, scale=1, **options)
+    mass = sum(upper - lower for lower, upper in ranges) / 2
+    assert float(test) == pytest.approx(sum(area(r, 12, 1, *ends) for ends in ranges) / mass)
+    assert test.derivation.verify()
+
+
+def test_an_interval_that_leaves_no_correlation():
+    with pytest.raises(InputError, match="between −1 and 1"):
+        correlation_test(FIRST, SECOND, interval=(-1, 1), outside=True)
+
+
 def test_the_same_model_by_hand():
     n, r = 12, Rational(3, 5)
     data = (1 - RHO**2) ** ((n - 1) * HALF) * (1 - r * RHO) ** (3 * HALF - n)

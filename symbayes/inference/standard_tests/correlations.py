@@ -16,6 +16,7 @@ from sympy.logic.boolalg import Boolean
 
 from symbayes.algebra.hypergeometric import pfq
 from symbayes.algebra.kernel import Kernel, gamma, power, product
+from symbayes.algebra.regions import Interval
 from symbayes.algebra.terms import Term
 from symbayes.data.reading import read_count, read_scalar, shown
 from symbayes.data.variables import read_measurements
@@ -32,7 +33,7 @@ from symbayes.exact.scalars import HALF, Scalar, add, symbols_of, to_sympy, vari
 from symbayes.explanation.lessons.standard_tests.correlation_summary import RHO, Pairs
 from symbayes.inference.model import Model
 from symbayes.inference.priors import Prior
-from symbayes.inference.standard_tests.options import read_scale, read_side
+from symbayes.inference.standard_tests.options import read_cut, read_scale, read_side
 from symbayes.inference.standard_tests.reports import EffectTest
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.progress import watched
@@ -43,7 +44,8 @@ if TYPE_CHECKING:
 
 _MEDIUM = fmpq(1, 3)
 _SCALES = _MEDIUM, real_power(_MEDIUM, HALF), fmpq(1)
-_RHO = variable(RHO)
+_HALF_RHO, _OVER_ROOT_PI = variable(RHO) / 2, gamma(HALF, -1)
+_BOWL = power(1 - variable(RHO), 1) * power(1 + variable(RHO), 1)
 _NONE = Prior.read({RHO: PointMass(0)}, None)
 _SIDES = None, RHO > 0, RHO < 0
 
@@ -89,13 +91,20 @@ class CorrelationTest(EffectTest):
 
 @watched
 def correlation_test(
-    x: Any, y: Any, *, scale: Any = _MEDIUM, alternative: str = "two-sided"
+    x: Any,
+    y: Any,
+    *,
+    scale: Any = _MEDIUM,
+    alternative: str = "two-sided",
+    interval: Any = None,
+    outside: bool = False,
 ) -> CorrelationTest:
     """The Bayes factor of a correlation between two columns against none.
 
     The pairs are bivariate normal. Their correlation ρ has the prior (ρ + 1)/2 ~ Beta(α, α), with
     α = 1/scale; its posterior is the result's `.effect`. `alternative` is "two-sided", "greater"
-    or "less". Two-sided, for n pairs with the sample correlation r,
+    or "less". `interval=(lower, upper)` cuts the prior to that range, or with `outside` to the
+    rest. Two-sided, for n pairs with the sample correlation r,
 
         B₁₀ = B(1/2, α + (n − 1)/2) / B(1/2, α) · ₂F₁((n − 1)/2, (n − 1)/2; n/2 + α; r²).
     """
@@ -114,12 +123,22 @@ def correlation_test(
             "The column y is exactly a straight line in x, so the correlation is 1 or −1, where "
             "the likelihood has no finite value. Check that one was not computed from the other."
         )
-    return _test(Pairs(n, xy * real_power(xx * yy, -HALF), sums), scale, alternative)
+    return _test(
+        Pairs(n, xy * real_power(xx * yy, -HALF), sums),
+        scale,
+        _read_event(alternative, interval, outside),
+    )
 
 
 @watched
 def correlation_test_from_statistic(
-    r: Any, n: Any, *, scale: Any = _MEDIUM, alternative: str = "two-sided"
+    r: Any,
+    n: Any,
+    *,
+    scale: Any = _MEDIUM,
+    alternative: str = "two-sided",
+    interval: Any = None,
+    outside: bool = False,
 ) -> CorrelationTest:
     """The same Bayes factor from the sample correlation r of n pairs."""
     seen, size = read_scalar(r, "r"), read_count(n, "the number of pairs")
@@ -129,21 +148,38 @@ def correlation_test_from_statistic(
             "digits if it was rounded."
         )
     _require_pairs(size)
-    return _test(Pairs(size, seen), scale, alternative)
+    return _test(Pairs(size, seen), scale, _read_event(alternative, interval, outside))
 
 
-def _test(data: Pairs, scale: Any, alternative: str) -> CorrelationTest:
-    cut, likelihood = _SIDES[read_side(alternative)], _likelihood(data.r, fmpq(data.n))
+def _read_event(alternative: Any, interval: Any, outside: Any) -> Boolean | None:
+    side = read_side(alternative)
+    if interval is None and outside is False:
+        return _SIDES[side]
+    ranges, event = read_cut(RHO, side, interval, outside)
+    if event is not None and not any(map(_has_correlations, ranges)):
+        raise InputError(
+            f"No correlation is left by the interval {shown(interval)}, since a correlation lies "
+            "between −1 and 1. Change the interval."
+        )
+    return event
+
+
+def _has_correlations(axis: Interval) -> bool:
+    ends = (axis.lower, 1), (axis.upper, -1)
+    return all(end is None or balls.sign(1 - end * way) > 0 for end, way in ends)
+
+
+def _test(data: Pairs, scale: Any, cut: Boolean | None) -> CorrelationTest:
+    likelihood = _likelihood(data.r, fmpq(data.n))
     effect = _Correlated(likelihood, data, read_scale(scale, _SCALES), cut)
     return CorrelationTest(effect, Model(likelihood, _NONE, name="H0"))
 
 
 def _likelihood(r: Scalar, n: fmpq) -> Likelihood:
     """The density of r, in Hotelling's form after Euler's transformation."""
-    series = pfq((n - 1, n - 1), (n - HALF,), (1 + r * _RHO) / 2)
-    half, constant = (n - 1) / 2, (gamma(n - 1), gamma(n - HALF, -1), gamma(HALF, -1))
-    data = power(2, 1 - n), power(n - 2, 1), power(1 - r * r, n / 2 - 2)
-    kernel = product((*constant, *data, power(1 - _RHO, half), power(1 + _RHO, half), series))
+    series = pfq((n - 1, n - 1), (n - HALF,), r * _HALF_RHO + HALF)
+    data = gamma(n - 1), gamma(n - HALF, -1), power(2, 1 - n), power(1 - r * r, n / 2 - 2)
+    kernel = product((power(n - 2, 1), _OVER_ROOT_PI, *data, _BOWL ** ((n - 1) / 2), series))
     return Likelihood((Term(kernel),), (Source(frozenset({RHO}), summary=("correlation", r, n)),))
 
 

@@ -4,31 +4,25 @@ from __future__ import annotations
 
 from typing import Any, Self
 
-import sympy
 from flint import fmpq
 from sympy.logic.boolalg import Boolean
 
 from symbayes.algebra.regions import Interval
-from symbayes.data.columns import is_collection
-from symbayes.data.labels import entries
-from symbayes.data.reading import read_end, shown
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.families.continuous import Cauchy
 from symbayes.distributions.families.mixtures import read_distribution
 from symbayes.errors import InputError
-from symbayes.exact import balls
 from symbayes.exact.factoring import real_power
-from symbayes.exact.scalars import HALF, Scalar, symbols_of, to_sympy
+from symbayes.exact.scalars import HALF, Scalar
 from symbayes.explanation.lessons.standard_tests.t_summary import EFFECT
 from symbayes.inference.joint import distribution_of
 from symbayes.inference.priors import Prior
-from symbayes.inference.standard_tests.options import read_scale, read_side
+from symbayes.inference.standard_tests.options import read_cut, read_scale, read_side
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record
 
 MEDIUM = real_power(HALF, HALF)
 SCALES = MEDIUM, fmpq(1), 2 * MEDIUM
-_0 = fmpq()
 
 
 @record
@@ -52,7 +46,7 @@ class Alternative:
             )
         own = None if prior is None else _read_prior(prior)
         width = None if prior is not None else read_scale(scale, SCALES)
-        return cls(width, own, *_read_cut(read_side(alternative), interval, outside))
+        return cls(width, own, *read_cut(EFFECT, read_side(alternative), interval, outside))
 
     @cached_property
     def uncut(self) -> Distribution:
@@ -91,65 +85,3 @@ def _read_prior(prior: Any) -> Distribution:
             "Bayes factor. Give a proper prior."
         )
     return found
-
-
-def _read_interval(interval: Any) -> Interval:
-    given = entries(interval, "the interval") if is_collection(interval) else ()
-    if len(given) != 2:
-        raise InputError(
-            f"The interval is {shown(interval)}. Give its two ends, as in (-0.2, 0.2), with None "
-            "for one that is infinite."
-        )
-    lower = read_end(given[0], "the lower end of the interval", -1)
-    upper = read_end(given[1], "the upper end of the interval", 1)
-    if symbols_of(lower) or symbols_of(upper) or not _is_ordered(lower, upper):
-        raise InputError(
-            f"The interval is {shown(interval)}. Give two numbers, the lower first. For one "
-            "value of the effect, use prior=PointMass(value)."
-        )
-    return Interval(lower, upper)
-
-
-def _is_ordered(lower: Scalar | None, upper: Scalar | None) -> bool:
-    return lower is None or upper is None or balls.sign(upper - lower) > 0
-
-
-def _read_cut(
-    side: int, interval: Any, outside: Any
-) -> tuple[tuple[Interval, ...], Boolean | None]:
-    """An interval holds its ends, and a side does not hold 0."""
-    if outside not in (False, True) or (outside and interval is None):
-        raise InputError(
-            f"outside is {shown(outside)}. It is True or False, and says whether the effect is "
-            "outside the interval: write interval=(-0.2, 0.2), outside=True."
-        )
-    whole = Interval() if interval is None else _read_interval(interval)
-    if whole == Interval() and not (side or outside):
-        return (), None
-    ranges, ends = [whole], []
-    if whole.lower is not None:
-        ends.append((Interval(None, whole.lower), to_sympy(whole.lower) <= EFFECT))
-    if whole.upper is not None:
-        ends.append((Interval(whole.upper, None), to_sympy(whole.upper) >= EFFECT))
-    event = sympy.And(*(inside for _, inside in ends))
-    if outside:
-        ranges, event = [beyond for beyond, _ in ends], sympy.Or(*(~inside for _, inside in ends))
-    if side:
-        ranges = [part for axis in ranges if (part := _on_side(axis, side))]
-        event &= EFFECT > 0 if side > 0 else EFFECT < 0
-    if not ranges:
-        sign = ("", "positive ", "negative ")[side]
-        raise InputError(
-            f"No {sign}effect lies {'outside' if outside else 'in'} the interval "
-            f"{shown(interval)}. Change the interval"
-            + ", or leave out alternative" * abs(side)
-            + "."
-        )
-    return tuple(ranges), event
-
-
-def _on_side(axis: Interval, side: int) -> Interval | None:
-    near, far = (axis.lower, axis.upper)[::side]
-    if far is not None and balls.sign(far) != side:
-        return None
-    return Interval(*(_0 if near is None or balls.sign(near) != side else near, far)[::side])

@@ -3,11 +3,18 @@
 from collections.abc import Sequence
 from typing import Any
 
+import sympy
+from flint import fmpq
+from sympy.logic.boolalg import Boolean
+
+from symbayes.algebra.regions import Interval
 from symbayes.data.categorical import as_label
-from symbayes.data.reading import read_scalar, shown
+from symbayes.data.columns import is_collection
+from symbayes.data.labels import entries
+from symbayes.data.reading import read_end, read_scalar, shown
 from symbayes.errors import InputError
 from symbayes.exact import balls
-from symbayes.exact.scalars import Scalar, symbols_of
+from symbayes.exact.scalars import Scalar, Symbol, symbols_of, to_sympy
 
 _WIDTHS = ("medium", "wide", "ultrawide")
 _SIDES = {"two-sided": 0, "greater": 1, "less": -1}
@@ -33,3 +40,62 @@ def read_side(alternative: Any) -> int:
             f'The alternative is {shown(alternative)}. Use "two-sided", "greater" or "less".'
         )
     return _SIDES[alternative]
+
+
+def _read_interval(interval: Any) -> Interval:
+    given = entries(interval, "the interval") if is_collection(interval) else ()
+    if len(given) != 2:
+        raise InputError(
+            f"The interval is {shown(interval)}. Give its two ends, as in (-0.2, 0.2), with None "
+            "for one that is infinite."
+        )
+    lower = read_end(given[0], "the lower end of the interval", -1)
+    upper = read_end(given[1], "the upper end of the interval", 1)
+    if symbols_of(lower) or symbols_of(upper) or not _is_ordered(lower, upper):
+        raise InputError(f"The interval is {shown(interval)}. Give two numbers, the lower first.")
+    return Interval(lower, upper)
+
+
+def _is_ordered(lower: Scalar | None, upper: Scalar | None) -> bool:
+    return lower is None or upper is None or balls.sign(upper - lower) > 0
+
+
+def read_cut(
+    effect: Symbol, side: int, interval: Any, outside: Any
+) -> tuple[tuple[Interval, ...], Boolean | None]:
+    """An interval holds its ends, and a side does not hold 0."""
+    if outside not in (False, True) or (outside and interval is None):
+        raise InputError(
+            f"outside is {shown(outside)}. It is True or False, and says whether the effect is "
+            "outside the interval: write interval=(-0.2, 0.2), outside=True."
+        )
+    whole = Interval() if interval is None else _read_interval(interval)
+    if whole == Interval() and not (side or outside):
+        return (), None
+    ranges, ends = [whole], []
+    if whole.lower is not None:
+        ends.append((Interval(None, whole.lower), effect >= to_sympy(whole.lower)))
+    if whole.upper is not None:
+        ends.append((Interval(whole.upper, None), effect <= to_sympy(whole.upper)))
+    event = sympy.And(*(inside for _, inside in ends))
+    if outside:
+        ranges, event = [beyond for beyond, _ in ends], sympy.Or(*(~inside for _, inside in ends))
+    if side:
+        ranges = [part for axis in ranges if (part := _on_side(axis, side))]
+        event &= effect > 0 if side > 0 else effect < 0
+    if not ranges:
+        sign = ("", "positive ", "negative ")[side]
+        raise InputError(
+            f"No {sign}effect lies {'outside' if outside else 'in'} the interval "
+            f"{shown(interval)}. Change the interval"
+            + ", or leave out alternative" * abs(side)
+            + "."
+        )
+    return tuple(ranges), event
+
+
+def _on_side(axis: Interval, side: int) -> Interval | None:
+    near, far = (axis.lower, axis.upper)[::side]
+    if far is not None and balls.sign(far) != side:
+        return None
+    return Interval(*(fmpq() if near is None or balls.sign(near) != side else near, far)[::side])

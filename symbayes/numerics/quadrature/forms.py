@@ -40,6 +40,7 @@ from symbayes.exact.scalars import (
 
 _EXTREME = 10**9  # a curvature or a height of the exponent that bisection is slow to resolve
 _NEAR_BITS = 6  # a peak within so many doublings of 1 is found as quickly from there
+_FEW_BASES = 3  # a prior's power, and a likelihood in sufficient statistics
 _LONGEST_RISING = 2000  # factors that a ratio of Γ may become
 _SHARE, _WHOLE = sympy.Dummy("m"), sympy.Dummy("s")
 
@@ -218,10 +219,12 @@ def exponent_peak(
 def peak_scale(kernel: Kernel, x: Symbol, axis: Interval) -> fmpq:
     """Where to cut (0, ∞): at 1, unless a power xᵃ peaks far from there against a term −b·xᵏ of the
     exponent, at xᵏ = a/(bk). Any cut is right, and this one is quick in any units."""
+    if axis != HALF_LINE:
+        return fmpq(1)
     a = kernel.powers.get(variable(x))
     alone = sum(x in base_symbols(base) for base in kernel.powers) == 1
-    if not alone or axis != Interval(fmpq()) or not isinstance(a, fmpq):
-        return fmpq(1)
+    if not alone or not isinstance(a, fmpq):
+        return _fall_scale(kernel, x)
     terms = {m: c for m, c in terms_of(kernel.exponent).items() if x in Poly({m: c}).free_symbols}
     own = [(k, c) for m, c in terms.items() if len(m) == 1 for g, k in m if g == x]
     peaks = [(a / (-c * k), k) for k, c in own if k * a > 0]
@@ -232,6 +235,19 @@ def peak_scale(kernel: Kernel, x: Symbol, axis: Interval) -> fmpq:
     if abs(bits) <= _NEAR_BITS or (a > 0 and bits > 0 and len(own) < len(terms)):
         return fmpq(1)  # beside a vague prior's small rate, it is another term that sets the peak
     return fmpq(4) ** (bits // 2)
+
+
+def _fall_scale(kernel: Kernel, x: Symbol) -> fmpq:
+    """The power of 2 at which exp(−b/x) or exp(−bx) begins to fall, so that its tail is short.
+    It is 1 where the other factors are more likely to set the peak: they are many or are no plain
+    powers, or b is tiny."""
+    terms = terms_of(kernel.exponent)
+    mild = all(isinstance(b, Poly) and isinstance(e, fmpq) for b, e in kernel.powers.items())
+    if mild and len(terms) == len(kernel.symbols) == 1 and len(kernel.powers) <= _FEW_BASES:
+        for k in (-1, 1):
+            if (b := -terms.get(frozenset({(x, k)}), fmpq()) * 2**_NEAR_BITS) >= 1:
+                return fmpq(2) ** (k * (_NEAR_BITS + 1 - int(b.floor().bit_length())))
+    return fmpq(1)
 
 
 def with_rising_factorials(kernel: Kernel) -> Kernel:

@@ -51,14 +51,15 @@ def on_halves(f, *variables):
     kernel = with_rising_factorials(terms_of_expression(f)[0].kernel.flat)
     function = sympy.lambdify(variables, f * math.prod(variables), [NAMES, "mpmath"])
 
-    def along(root, sides, *places):
+    def along(root, sides, units, *places):
         ts = [-root * mp.log(u) for u in places] if root else places
-        value = function(*(mp.exp(side * t) for side, t in zip(sides, ts, strict=True)))
+        value = function(*(u * mp.exp(s * t) for s, u, t in zip(sides, units, ts, strict=True)))
         return value * math.prod(root / u for u in places if root)
 
     written = half_range_integrands(kernel, dict.fromkeys(variables, Interval(fmpq(0))))
     for half, sides in zip(written, product((-1, 1), repeat=len(variables)), strict=True):
-        yield half, partial(along, half.root, sides)
+        units = [mp.mpf(int(h.scale.p)) / int(h.scale.q) for h in half.halves.values()]
+        yield half, partial(along, half.root, sides, units)
 
 
 def log_of(value):

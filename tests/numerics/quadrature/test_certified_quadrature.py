@@ -358,3 +358,12 @@ def _by_parts(p):
     """∫₀¹ p(x) e⁻ˣ dx."""
     whole = sum(p.diff(x, k) for k in range(sympy.degree(p, x) + 1))
     return whole.subs(x, 0) - whole.subs(x, 1) / sympy.E
+
+
+@pytest.mark.parametrize("b", [R(1, 10**6), R(1, 50), R(1, 4), 3, 10**7])
+def test_a_cut_where_the_exponential_begins_to_fall(b):
+    truth = mp.exp(mp.mpf(b)) * mp.e1(mp.mpf(b))
+    for f in (exp(-b * x) / (1 + x), exp(-b / x) / x / (1 + x)):
+        assert_encloses(f, [HALF_LINE], truth)
+    cut = peak_scale(terms_of_expression(f)[0].kernel, x, Interval(fmpq()))
+    assert cut == 1 if b < R(1, 64) else b / 2 < R(int(cut.p), int(cut.q)) <= b

@@ -48,6 +48,8 @@ def finite_points(axis: Axis) -> Points | None:
 class PointValue(UnivariateRule):
     """A point mass needs no integral: it puts its one value in."""
 
+    only_for = "sums"
+
     integrand: Integrand
     point: Scalar
     weight: Scalar
@@ -93,6 +95,8 @@ class PointValue(UnivariateRule):
 @record
 class FiniteSum(UnivariateRule):
     """Σ weight(x) f(x), over finitely many values."""
+
+    only_for = "sums"
 
     integrand: Integrand
     terms: WeightedSum

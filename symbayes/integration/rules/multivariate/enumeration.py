@@ -29,6 +29,8 @@ _MANY_VALUES = 200  # more share one formula, if there is one
 class Enumeration(MultivariateRule):
     """∫ Σ w(x) f(x, y) dy = Σ w(x) ∫ f(x, y) dy."""
 
+    only_for = "sums"
+
     term: Term
     x: Symbol
     points: Points

@@ -165,8 +165,10 @@ class Worked(SolvedIntegral):
             for stage in part.stages:
                 for c in (*stage.move.conditions, *(stage.rest.conditions if stage.rest else ())):
                     found += [c] * (not case or (c not in case and c in essential([*case, c])))
-        bound = NO_SYMBOLS.union(*(term.region.variables for term in self.terms))
-        free = NO_SYMBOLS.union(*(term.symbols for term in self.terms)) - bound if found else bound
+        bound = NO_SYMBOLS.union(*[term.region.variables for term in self.terms]) if found else None
+        if bound is None or not (found := [c for c in found if bound.isdisjoint(c.symbols)]):
+            return ()
+        free = NO_SYMBOLS.union(*(term.symbols for term in self.terms))
         return tuple(c for c in dict.fromkeys(found) if c.symbols and c.symbols <= free)
 
 
@@ -332,8 +334,8 @@ class _Backtracking:
     def _stage(self, term: Term, most: Dimensions) -> Stage:
         engine, failure, dimensions = self.engine, None, len(term.region.axes)
         rules = tuple(r for r in engine.numerical if most >= r.dimensions(dimensions))
-        first = tuple(r for r in rules if dimensions > 2 and r.goes_first(term))
-        for move in _joint_moves(engine, first, term, NO_SYMBOLS):
+        first = dimensions > 2 and tuple(r for r in rules if r.goes_first(term))
+        for move in _joint_moves(engine, first, term, NO_SYMBOLS) if first else ():
             return self._finish(move, most)
         for move in _exact_moves(engine, term, NO_SYMBOLS):
             try:
@@ -456,7 +458,7 @@ def _exact_moves(engine: Engine, term: Term, keep: frozenset[Symbol]) -> Iterato
         candidates = [*filter(None, (_sliced(term, x, bool(keep), curved=True) for x in free))]
     awkward = []
     for rule in engine.univariate:
-        for candidate in list(candidates):
+        for candidate in () if rule.only_for in region.lacking else list(candidates):
             outer, ranges = candidate
             first = rule.match_using(ranges[0][0], engine) if ranges else None
             if ranges and first is None:

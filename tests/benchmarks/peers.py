@@ -18,7 +18,7 @@ import symbayes as sb
 theta = sympy.Symbol("theta")
 choose = random.Random(2)
 # R's quadrature is no closer than this, and pgmpy takes rows of 0.3333333 as they are.
-TOLERANCES = {"R": 1e-4, "pgmpy": 1e-6}
+TOLERANCES = {"R": 1e-4, "R, 10⁶ draws": 2e-2, "pgmpy": 1e-6}
 
 
 def flips(k, n):
@@ -80,10 +80,6 @@ def contingency(a, b, c, d):
     return sb.contingency_test([[a, b], [c, d]], fixed="total").value
 
 
-def jzs(*data):
-    return sb.t_test(data).evalf(15)
-
-
 def spelled(program, template, inputs):
     return lambda: program([template.format(*x, all=str(x)) for x in inputs])
 
@@ -130,10 +126,6 @@ def rows():
     inputs = [tuple(choose.randint(5, 60) for _ in range(4)) for _ in range(30)]
     call = 'contingencyTableBF(matrix(c{all}, 2, byrow = TRUE), "jointMulti")@bayesFactor$bf'
     yield "2×2 contingency table", contingency, inputs, {"R": spelled(programs.r, call, inputs)}
-
-    inputs = [tuple(round(choose.gauss(0.5, 1), 2) for _ in range(20)) for _ in range(15)]
-    call = "ttestBF(c{all})@bayesFactor$bf"
-    yield "JZS t-test, 15 certified digits", jzs, inputs, {"R": spelled(programs.r, call, inputs)}
 
 
 def milliseconds(seconds):

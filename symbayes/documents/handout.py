@@ -56,6 +56,7 @@ from symbayes.inference.joint import Joint
 from symbayes.inference.model import Model
 from symbayes.inference.priors import Prior
 from symbayes.inference.standard_tests.reports import StandardTest
+from symbayes.inference.standard_tests.submodels import Submodels
 from symbayes.inference.standard_tests.t_tests import TTest
 from symbayes.printing import layout, text
 from symbayes.printing.number_style import Numbers, NumberStyle
@@ -75,7 +76,7 @@ _LINES_OF_WORKING = 130  # as text, for all the models together: about four page
 
 @watched
 def handout(
-    *models: Model | BayesFactor | Joint,
+    *models: Model | BayesFactor | Joint | Submodels,
     prior: Any = None,
     title: str | None = None,
     problem: object = None,
@@ -97,6 +98,8 @@ def handout(
     has all but the last, and an estimate the first three and the last. `detail` is by default the
     fullest that keeps the notes short. A result that is added to the notes builds on their steps.
     """
+    analysis = models[0] if len(models) == 1 and isinstance(models[0], Submodels) else None
+    models = models if analysis is None else (analysis._overall,)
     found = _read_models(models)
     weighed = None if prior is None else _read_prior(found, prior, names)
     found = found if names is None else renaming.with_names(found, names)
@@ -109,10 +112,10 @@ def handout(
     chosen = _read_sections(sections, found)
     writer = Handout(found, chosen, problem, detail, style, weighed)
     if isinstance(test := models[0], StandardTest) and names is None and symbols is None:
-        own = standard_tests.sections(test)
+        own = standard_tests.sections(test if analysis is None else analysis)
         chosen = own if sections is None else chosen
         if set(chosen) <= set(own):
-            writer = _TestHandout(test, chosen, problem, detail, style, weighed)
+            writer = _TestHandout(test, analysis, chosen, problem, detail, style, weighed)
             title = standard_tests.title(test._wording()) if title is None else title
     if isinstance(models[0], Joint) and not set(chosen) <= set(_ESTIMATING):
         raise InputError("A Joint has no data. Choose among problem, model and posterior.")
@@ -569,18 +572,24 @@ class _JointHandout(Handout):
 class _TestHandout(Handout):
     """A standard test's own derivation takes the place of the sections on its two models."""
 
-    def __init__(self, test: StandardTest, *options: Any) -> None:
+    def __init__(self, test: StandardTest, analysis: Submodels | None, *options: Any) -> None:
         super().__init__(list(test.models), *options)
-        self.test = test
+        self.test, self.analysis = test, analysis
         self.ledger.after_data &= isinstance(test, TTest)
 
     def problem(self) -> Iterator[Block]:
         if isinstance(self.test, TTest):
             return super().problem()
-        return paragraphs(self.scene or self.test._wording().question)  # its data open the working
+        return paragraphs(self.scene or self.test._wording().question)
 
     def working(self) -> Iterator[Block]:
         detail = self.asked or "normal"
         return standard_tests.working(
-            self.test, self.sections, self.ledger, detail, self.style, self.comparison
+            self.test,
+            self.analysis,
+            self.sections,
+            self.ledger,
+            detail,
+            self.style,
+            self.comparison,
         )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from symbayes.algebra.evaluation import enclosure
 from symbayes.algebra.kernel import Kernel
@@ -20,20 +21,24 @@ from symbayes.documents.blocks import (
 )
 from symbayes.documents.citing import Ledger
 from symbayes.documents.estimates import Estimates
+from symbayes.documents.wording import valued
 from symbayes.errors import SymbayesError
 from symbayes.exact.scalars import to_sympy
+from symbayes.explanation.lessons.standard_tests import selection
 from symbayes.explanation.lessons.standard_tests.wording import Wording
 from symbayes.inference.comparison import Comparison
 from symbayes.inference.standard_tests.reports import EffectTest, StandardTest
+from symbayes.inference.standard_tests.submodels import Submodels
 from symbayes.printing import text
 from symbayes.printing.number_style import NumberStyle
 
+_SUBMODELS_SHOWN = 10
 _AGREEMENT = 6  # digits to which a ratio of heights must equal the factor, to be called that
 
 
-def sections(test: StandardTest) -> Sequence[str]:
+def sections(test: StandardTest | Submodels) -> Sequence[str]:
     """Those that its handout has. For any other, the test is taken as its two models."""
-    return ("problem", "bayes_factor", *["posterior"] * isinstance(test, EffectTest))
+    return ("problem", "bayes_factor", *["posterior"] * isinstance(test, EffectTest | Submodels))
 
 
 def title(wording: Wording) -> str:
@@ -42,6 +47,7 @@ def title(wording: Wording) -> str:
 
 def working(
     test: StandardTest,
+    analysis: Submodels | None,
     chosen: Sequence[str],
     ledger: Ledger,
     detail: Detail,
@@ -59,7 +65,17 @@ def working(
         else:
             yield from worked(comparison.odds_steps(with_factor=False), detail)
             said += [*model_sections.posterior_conclusion(comparison, style.numbers)][1:]
-        panels += [sensitivity_panel(test)] * (test.scale is not None)
+        panels += [_sensitivity_panel(test)] * (test.scale is not None)
+        if analysis is not None and analysis._free[1:]:
+            yield from _submodels(analysis)
+            said.append(_best(analysis))
+    if "posterior" in chosen and analysis is not None:
+        table, posterior = analysis._estimates()
+        yield Heading(("The size of the effects",))
+        yield from worked(ledger.enter(posterior), detail)
+        yield say("The table summarises the posterior under the model with every term.")
+        yield table.table
+        panels.insert(0, CaptionedPanel(titled(analysis.plot), (analysis._plot_caption(),)))
     if "posterior" in chosen and isinstance(test, EffectTest):
         effect = test.effect
         estimates = Estimates([effect], style, lone=False)
@@ -77,7 +93,30 @@ def working(
     yield from [CONCLUSION, *said] * bool(said)
 
 
-def sensitivity_panel(test: StandardTest) -> CaptionedPanel:
+def _submodels(analysis: Submodels) -> Iterator[Block]:
+    table = analysis.table().table
+    hidden = len(table.rows) - _SUBMODELS_SHOWN
+    yield Heading(("The submodels",))
+    yield say(
+        f"Each of the {len(table.rows):,} submodels has its Bayes factor in the same way. If they "
+        "are equally probable beforehand, the posterior probability of each is its factor's share "
+        "of the total." + f" The {hidden:,} least probable are not shown." * (hidden > 0)
+    )
+    yield replace(table, rows=(*table.rows[:_SUBMODELS_SHOWN], *[None] * (hidden > 0)))
+    yield say(
+        "The probability of a term is that of the submodels that have it. Its inclusion Bayes "
+        "factor is its posterior odds over its prior odds."
+    )
+    yield analysis.inclusion_table().table
+
+
+def _best(analysis: Submodels) -> Block:
+    terms, factor = next(iter(analysis._ranked.items()))
+    name = f"“{selection.name_of(terms)}”, with the posterior probability "
+    return say("The most probable submodel is ", name, *valued(factor / analysis._total), ".")
+
+
+def _sensitivity_panel(test: StandardTest) -> CaptionedPanel:
     words = f"The Bayes factor against the {test._scale_name} of the prior"
     return CaptionedPanel(
         titled(test.plot_sensitivity), (f"{words}, with the one that was used marked",)

@@ -144,6 +144,11 @@ class Regression(Submodels):
     def _estimates(self) -> tuple[Summary, Sequence[Step]]:
         return self.coefficients(), self._full.posterior(slope(0)).derivation.steps
 
+    def _plot_caption(self) -> str:
+        if self.terms[1:]:
+            return "The posterior means of the slopes, with their 95% intervals"
+        return "The data, the posterior mean of the line, and a 95% interval for it at each point"
+
     @cached_property
     def _full(self) -> Model:
         return self.model()

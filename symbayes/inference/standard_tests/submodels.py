@@ -15,8 +15,10 @@ from symbayes.data.reading import shown
 from symbayes.derivation.tree import Label, Step, Table
 from symbayes.errors import InputError
 from symbayes.exact.balls import midpoint
+from symbayes.exact.scalars import Scalar
 from symbayes.inference.model import Model
 from symbayes.inference.standard_tests.reports import StandardTest
+from symbayes.results.derivation import Derivation
 from symbayes.results.printable import Block
 from symbayes.results.result import Result
 from symbayes.results.tables import Summary, Tabular
@@ -24,8 +26,11 @@ from symbayes.runtime.lazy import DeferredModule, cached_property
 from symbayes.runtime.progress import progress
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
     from symbayes.explanation.lessons.standard_tests import selection
     from symbayes.explanation.lessons.standard_tests.wording import Wording
+    from symbayes.inference.standard_tests.sentences import Sentence
 else:
     selection = DeferredModule("symbayes.explanation.lessons.standard_tests.selection")
 
@@ -33,6 +38,21 @@ Terms: TypeAlias = tuple[str, ...]
 
 _ROWS_PRINTED = 8  # of the table, where the whole analysis is printed
 _MOST_TABULATED = 64  # submodels that are worked out just to print the analysis
+
+
+class SubmodelTest(StandardTest):
+    """The Bayes factor of one submodel against another."""
+
+    def __init__(self, analysis: Submodels, terms: Terms, against: Terms) -> None:
+        models = analysis._model(terms, "H1"), analysis._model(against, "H0")
+        working, wording = (
+            partial(f, terms, against) for f in (analysis._working, analysis._wording)
+        )
+        super().__init__(models, working, wording)
+        self._analysis, self._pair, self.scale = analysis, (terms, against), analysis.scale
+
+    def at_scale(self, scale: Any) -> SubmodelTest:
+        return self._analysis.at_scale(scale).bayes_factor(*self._pair)
 
 
 class Submodels(Tabular):
@@ -45,8 +65,25 @@ class Submodels(Tabular):
         self, terms: Terms, margins: Mapping[str, Terms] | None = None, kept: Terms = ()
     ) -> None:
         self.terms, self._margins, self._kept = terms, margins or {}, kept
+        self._free = [term for term in terms if term not in kept]
 
     # What a kind of linear model says for itself. Terms come in their own order.
+
+    scale: Scalar | None
+
+    def at_scale(self, scale: Any) -> Submodels:
+        raise NotImplementedError
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        raise NotImplementedError
+
+    def _estimates(self) -> tuple[Summary, Sequence[Step]]:
+        """The table of the coefficients or effects, and the steps to their posterior."""
+        raise NotImplementedError
+
+    def _plot_caption(self) -> str:
+        """What `plot` draws, with a capital and no full stop."""
+        return "The posterior means of the effects, with their 95% intervals"
 
     def _model(self, terms: Terms, name: str) -> Model:
         raise NotImplementedError
@@ -71,11 +108,26 @@ class Submodels(Tabular):
         own = self._read(terms)
         return self._model(own, selection.name_of(own))
 
-    def bayes_factor(self, terms: Any = None, against: Any = ()) -> StandardTest:
+    def bayes_factor(self, terms: Any = None, against: Any = ()) -> SubmodelTest:
         """The Bayes factor of the model with these terms against that with the others."""
-        pair = self._read(terms), self._read(against)
-        models = self._model(pair[0], "H1"), self._model(pair[1], "H0")
-        return StandardTest(models, partial(self._working, *pair), partial(self._wording, *pair))
+        return SubmodelTest(self, self._read(terms), self._read(against))
+
+    def plot_sensitivity(self, ax: Axes | None = None) -> Axes:
+        """The Bayes factor of all the terms, against the scale of their prior."""
+        return self._overall.plot_sensitivity(ax)
+
+    def sentence(self) -> Sentence:
+        """The evidence for all the terms together, in one sentence for a paper."""
+        return self._overall.sentence()
+
+    @cached_property
+    def _overall(self) -> SubmodelTest:
+        return self.bayes_factor(None, self._kept)
+
+    @property
+    def derivation(self) -> Derivation:
+        """That of the Bayes factor of all the terms."""
+        return self._overall.derivation
 
     def inclusion_probability(self, term: str) -> Result:
         """The posterior probability of the submodels that have this term."""
@@ -101,15 +153,14 @@ class Submodels(Tabular):
 
     def inclusion_table(self) -> Summary:
         """Each term's probability before and after the data, and the ratio of those odds."""
-        free = [term for term in self.terms if term not in self._kept]
-        return Summary(selection.inclusion_table(self._factors, free, self._total))
+        return Summary(selection.inclusion_table(self._factors, self._free, self._total))
 
     def _cells(self) -> Table:
         return self.table().table
 
     def _blocks(self) -> Iterator[Block]:
         yield selection.caption(self._wording(self.terms, self._kept))
-        if 2 ** (len(self.terms) - len(self._kept)) > _MOST_TABULATED and not self._margins:
+        if 2 ** len(self._free) > _MOST_TABULATED and not self._margins:
             yield selection.terms_in_words(self.terms)
         else:
             yield selection.table(self._ranked, self._kept, self._total, _ROWS_PRINTED)

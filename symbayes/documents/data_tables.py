@@ -250,7 +250,15 @@ def _width(cells: Sequence[Prose]) -> float:
     return max(len(text.prose(cell)) for cell in cells) + _GAP
 
 
-def _table(subject: Prose, frame: Frame, groups: Sequence[str] = ()) -> Iterator[Block]:
+def named_columns(columns: Sequence[tuple[str, Sequence[Scalar]]]) -> Iterator[Block]:
+    """Data under the user's own names, which stay text."""
+    frame = Frame({Entry(f"x{j}"): values for j, (_, values) in enumerate(columns)})
+    return _table(("The data",), frame, headings=[(name,) for name, _ in columns])
+
+
+def _table(
+    subject: Prose, frame: Frame, groups: Sequence[str] = (), headings: Sequence[Prose] = ()
+) -> Iterator[Block]:
     """Across the page if that fits; else one column as a grid, or several in blocks.
     If the rows are `groups`, those are their labels."""
     size, most = len(frame), _GRID_LINES * int(_WIDTH / _GAP)
@@ -258,7 +266,7 @@ def _table(subject: Prose, frame: Frame, groups: Sequence[str] = ()) -> Iterator
     numeric = {x: c for x, c in frame.columns.items() if not symbols_of(c[0])}
     named = numeric or frame.columns
     order = list(named)
-    names: list[Prose] = [(Leaf(x),) for x in order]
+    names: list[Prose] = [*headings] or [(Leaf(x),) for x in order]
     columns = [_cells(named[x][:most]) for x in order]
     if frame.counts is None:
         labels = groups[:most] or [str(i + 1) for i in range(min(size, most))]

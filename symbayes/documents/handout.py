@@ -580,7 +580,9 @@ class _TestHandout(Handout):
     def problem(self) -> Iterator[Block]:
         if isinstance(self.test, TTest):
             return super().problem()
-        return paragraphs(self.scene or self.test._wording().question)
+        wording = self.test._wording()
+        data = data_tables.named_columns(wording.columns) if wording.columns else ()
+        return chain(paragraphs(self.scene or wording.question), data)
 
     def working(self) -> Iterator[Block]:
         detail = self.asked or "normal"

@@ -112,7 +112,7 @@ def _submodels(analysis: Submodels) -> Iterator[Block]:
 
 def _best(analysis: Submodels) -> Block:
     terms, factor = next(iter(analysis._ranked.items()))
-    name = f"“{selection.name_of(terms)}”, with the posterior probability "
+    name = f"“{selection.name_of(terms)}”, with a posterior probability of "
     return say("The most probable submodel is ", name, *valued(factor / analysis._total), ".")
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from symbayes.numerics.floating.logarithms import Array
-from symbayes.plotting import marks, style
+from symbayes.plotting import lettering, marks, style
 
 _DATA = style.Pen("#222222", "-", 3)
 _BINS = style.Pen("#C8C8C8", "-")
@@ -126,6 +126,7 @@ def forest(band: Band, names: Sequence[str], meaning: str, ax: Axes | None) -> A
     ax.axvline(0, color=style.GUIDE.colour, linestyle=style.GUIDE.dash, linewidth=0.8)
     ax.hlines(band.places, band.lower, band.upper, color=style.POSTERIOR.colour, linewidth=1.6)
     ax.plot(band.middle, band.places, "o", color=style.POSTERIOR.colour, markersize=4)
-    ax.set_yticks(band.places, names, gid=style.TYPED, **style.LITERAL)
+    ax.set_yticks(band.places, names)
+    lettering.ticks_as_typed(ax.yaxis)
     ax.set_ylim(len(names) - 0.5, -0.5)
     return style.finish(ax, meaning, "")

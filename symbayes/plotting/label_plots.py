@@ -14,7 +14,7 @@ from symbayes.exact.scalars import Scalar
 from symbayes.integration.univariate import Univariate
 from symbayes.numerics.floating.logarithms import Array, log_constant
 from symbayes.plotting import style
-from symbayes.plotting.lettering import as_typed
+from symbayes.plotting.lettering import ticks_as_typed
 from symbayes.plotting.measuring import folded, width_of
 
 _TYPE, _ROW = 10, 10.5  # points: of a label, and the least between two labels in a column
@@ -76,6 +76,5 @@ def bars(
     style.finish(ax, *((name, noun) if upright else (noun, name)), title, across=True)
     axis = ax.xaxis if upright else ax.yaxis
     axis.set_ticks(places, [words[i] for i in kept])
-    axis.set_gid(style.TYPED)
-    axis.set_ticklabels([as_typed(label) for label in axis.get_ticklabels()])
+    ticks_as_typed(axis)
     return ax

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from matplotlib import font_manager
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.text import Text
 from matplotlib.ticker import Formatter
 
@@ -57,6 +58,11 @@ def as_typed(label: Text) -> str:
     words = "".join(placeholder(c) if c in lacking else c for c in words)
     label.set(text=words, fontfamily=families, gid=TYPED, **LITERAL)
     return words
+
+
+def ticks_as_typed(axis: Axis) -> None:
+    axis.set_gid(TYPED)
+    axis.set_ticklabels([as_typed(label) for label in axis.get_ticklabels()])
 
 
 def _lacking(font: str, characters: set[str]) -> set[str]:

@@ -73,12 +73,14 @@ def t_factor(studies, scale, lower, upper):
     """Each study is its t, its degrees of freedom and its effective size."""
 
     def ratio(delta, t, df, n):
+        if abs(delta) * mp.sqrt(n) > abs(t) + 12 * mp.sqrt(1 + t * t / df):
+            return 0  # twelve standard deviations out, where mpmath's series would not end
         z = delta * t * mp.sqrt(n / (df + t * t))
         height = mp.pcfd(-df - 1, -z) / mp.pcfd(-df - 1, 0)
         return mp.exp(z * z / 4 - n * delta**2 / 2) * height
 
     def likelihood(delta):
-        return mp.fprod(ratio(delta, *study) for study in studies) if abs(delta) < 30 else 0
+        return mp.fprod(ratio(delta, *study) for study in studies)
 
     return mean_over(likelihood, lambda delta: 1 / (scale**2 + delta**2), lower, upper)
 

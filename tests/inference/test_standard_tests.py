@@ -1,70 +1,11 @@
-"""The standard tests against R's BayesFactor, and against mpmath where R is least accurate."""
-
-import os
-import random
-import subprocess
+"""The standard tests against mpmath and published values, and the forms that their data take."""
 
 import mpmath
-import numpy as np
 import pandas as pd
 import pytest
 import sympy
-from answers import needs
 
 from symbayes import SymbayesError, contingency_test, t_test, t_test_from_statistic
-
-INTERVALS = {"two-sided": "NULL", "greater": "c(0, Inf)", "less": "c(-Inf, 0)"}
-
-
-def in_r(calls):
-    """The logarithm of the first Bayes factor of each call."""
-    lines = [f'cat(sprintf("%.14f\\n", {call}@bayesFactor$bf[1]))' for call in calls]
-    script = "\n".join(["suppressMessages(library(BayesFactor))", *lines])
-    done = subprocess.run(
-        ["Rscript", "-"], input=script, capture_output=True, text=True, check=False
-    )
-    if "no package called" in done.stderr and not os.environ.get("CI"):
-        pytest.skip("R's BayesFactor is not installed")
-    return list(map(float, done.stdout.split()))
-
-
-def vector(values):
-    return f"c({', '.join(map(str, values))})"
-
-
-@needs("Rscript")
-def test_t_tests_agree_with_r():
-    choose = random.Random(5)
-    ours, calls = [], []
-    for alternative, interval in [*INTERVALS.items()] * 6:
-        shift, scale = choose.uniform(-0.7, 0.7), choose.choice([0.5, 0.707, 1])
-        x = [round(choose.gauss(shift, 1), 2) for _ in range(choose.randint(4, 30))]
-        y = [round(choose.gauss(0, 1), 2) for _ in range(choose.randint(4, 30))]
-        settings = f"rscale = {scale}, nullInterval = {interval}"
-        ours.append(t_test(x, mu=0.1, scale=scale, alternative=alternative))
-        calls.append(f"ttestBF({vector(x)}, mu = 0.1, {settings})")
-        ours.append(t_test(x, y, scale=scale, alternative=alternative))
-        calls.append(f"ttestBF({vector(x)}, {vector(y)}, {settings})")
-    assert [float(factor.log()) for factor in ours] == pytest.approx(in_r(calls), abs=2e-4)
-
-
-@needs("Rscript")
-def test_contingency_tests_agree_with_r():
-    choose = random.Random(6)
-    plans = {
-        "total": '"jointMulti"',
-        "rows": '"indepMulti", "rows"',
-        "columns": '"indepMulti", "cols"',
-    }
-    ours, calls = [], []
-    for fixed, plan in [*plans.items()] * 8:
-        height, width, a = choose.randint(2, 4), choose.randint(2, 5), choose.choice([1, 1.5, 3])
-        cells = [choose.randint(0, 40) for _ in range(height * width)]
-        table = np.reshape(cells, (height, width))
-        ours.append(contingency_test(table, fixed=fixed, concentration=a))
-        matrix = f"matrix({vector(cells)}, {height}, byrow = TRUE)"
-        calls.append(f"contingencyTableBF({matrix}, {plan}, priorConcentration = {a})")
-    assert [float(factor.log()) for factor in ours] == pytest.approx(in_r(calls), abs=1e-9)
 
 
 @pytest.mark.parametrize(("t", "n"), [(-3, 12), (-12, 40)])

@@ -14,6 +14,7 @@ from symbayes.exact.scalars import Scalar
 from symbayes.inference.bayes_factor_plots import plot_sensitivity
 from symbayes.inference.comparison import BayesFactor
 from symbayes.plotting import model_plots
+from symbayes.runtime.records import replaced
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -35,6 +36,10 @@ def sensitivity(
     own = float(balls.enclosure(scale, 53))
     span = fmpq(math.ceil(max(_WIDEST, 2 * own) * 10), 10)
     scales = [least + span * fmpq(k, _SCALES) ** 2 for k in range(2, _SCALES + 1)]
-    ax = plot_sensitivity([*scales, scale], at, ax, label=f"{name} of the prior")
+
+    def factor(width: Scalar) -> BayesFactor:
+        return replaced(at(width), names=("H1", "H0"))  # longer ones do not fit beside a panel
+
+    ax = plot_sensitivity([*scales, scale], factor, ax, label=f"{name} of the prior")
     model_plots.mark_place(ax, own)
     return ax

@@ -45,10 +45,8 @@ class SubmodelTest(StandardTest):
 
     def __init__(self, analysis: Submodels, terms: Terms, against: Terms) -> None:
         models = analysis._model(terms, "H1"), analysis._model(against, "H0")
-        working, wording = (
-            partial(f, terms, against) for f in (analysis._working, analysis._wording)
-        )
-        super().__init__(models, working, wording)
+        working = partial(analysis._working, terms, against)
+        super().__init__(models, working, partial(analysis._wording, terms, against))
         self._analysis, self._pair, self.scale = analysis, (terms, against), analysis.scale
 
     def at_scale(self, scale: Any) -> SubmodelTest:

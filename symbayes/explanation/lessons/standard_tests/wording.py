@@ -1,6 +1,9 @@
 """What a paper calls a test, its prior and its two hypotheses."""
 
+from collections.abc import Sequence
+
 from symbayes.derivation.tree import Prose
+from symbayes.exact.scalars import Scalar
 from symbayes.runtime.records import record
 
 
@@ -24,3 +27,5 @@ class Wording:
     question: str
     parameter: str = ""
     """What the parameter of an `EffectTest` is, as in: the effect size."""
+    columns: tuple[tuple[str, Sequence[Scalar]], ...] = ()
+    """The data by name, for a handout, unless the working shows them."""

@@ -21,11 +21,15 @@ def read_vector(values: Any, what: str) -> Column:
     if isinstance(values, Column):
         return values
     column = read_column(values, what)
+    doubles = not isinstance(column, tuple) and column.dtype == float
+    if doubles and (found := _read_floats(column)) is not None:
+        return found
     items = items_of(column)
     kinds = set(map(type, items))
     if kinds <= {int}:
         return Column(items, 1)
-    if kinds <= {int, float} and (found := _read_floats(items)) is not None:
+    plain = not doubles and kinds <= {int, float} and max(map(abs, items)) < _EXACT_WHOLE
+    if plain and (found := _read_floats(items)) is not None:
         return found
     return Column.of(read_items([*map(_without_floats, items)], what))
 
@@ -45,9 +49,8 @@ def _read_floats(items: Sequence[float]) -> Column | None:
     some are not finite or are huge, or if they have no short common denominator."""
     import numpy
 
-    if not items or not -_EXACT_WHOLE < min(items) <= max(items) < _EXACT_WHOLE:
-        return None
-    if numpy.isnan(xs := numpy.array(items, dtype=float)).any():
+    xs = numpy.array(items, dtype=float)
+    if not xs.size or not abs(xs).max() < _EXACT_WHOLE:
         return None
     if short := floats.short_decimals(xs):
         return Column(*short)

@@ -86,6 +86,9 @@ class Series:
         return top, bottom
 
     def _partial_sum(self, reach: float) -> tuple[arb_poly, int, arb] | None:
+        excess = sum(self.lower, arb()) - sum(self.upper, arb())
+        if reach == 1 and len(self.upper) > len(self.lower) and not excess > 0:
+            return None  # it diverges at 1
         if (found := survey(self.upper, self.lower, reach, ctx.prec, self.most)) is None:
             return None
         count, known = found[0], self._coefficients

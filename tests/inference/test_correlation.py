@@ -127,6 +127,11 @@ def test_long_floats_give_the_correlation_of_numpy():
     [
         ([1, 2, 3, 4], [5, 5, 5, 5], "y is constant"),
         ([1, 2, 3], [7, 5, 3], "straight line"),
+        (
+            [2**0.5, 3**0.5, 5**0.5],
+            [2**0.5 / 7, 3**0.5 / 7, 5**0.5 / 7],
+            "line in x up to rounding",
+        ),
         ([1, 2], [3, 5], "at least 3 pairs"),
         ([1, None, 3], [1, 2, 4], "of x is missing"),
         ([1, 2, 3], [1, 2], "y has 2 entries"),

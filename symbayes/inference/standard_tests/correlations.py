@@ -33,6 +33,7 @@ from symbayes.exact.scalars import HALF, Scalar, add, symbols_of, to_sympy, vari
 from symbayes.explanation.lessons.standard_tests.correlation_summary import RHO, Pairs
 from symbayes.inference.model import Model
 from symbayes.inference.priors import Prior
+from symbayes.inference.standard_tests.least_squares import ROUNDING
 from symbayes.inference.standard_tests.options import read_cut, read_scale, read_side
 from symbayes.inference.standard_tests.reports import EffectTest
 from symbayes.runtime.lazy import cached_property
@@ -112,16 +113,19 @@ def correlation_test(
     second = read_measurements(y, "y", x, n := len(first))
     _require_pairs(n)
     sums = xx, yy, xy = _products(first, first), _products(second, second), _products(first, second)
-    for name, squares in (("x", xx), ("y", yy)):
-        if not balls.sign(squares):
+    noise = _rounding_noise(first, xx), _rounding_noise(second, yy)
+    for name, squares, floor in zip("xy", sums, noise, strict=False):
+        if balls.sign(squares - floor) <= 0:
             raise InputError(
-                f"The column {name} is constant, so it has no correlation with anything. Give a "
-                "column whose values differ."
+                f"The column {name} is constant{' up to rounding' * (squares != 0)}, so it has no "
+                "correlation with anything. Give a column whose values differ."
             )
-    if not balls.sign(xx * yy - xy * xy):
+    left = xx * yy - xy * xy
+    if balls.sign(left - noise[0] * yy - noise[1] * xx) <= 0:
         raise InputError(
-            "The column y is exactly a straight line in x, so the correlation is 1 or −1, where "
-            "the likelihood has no finite value. Check that one was not computed from the other."
+            f"The column y is a straight line in x{' up to rounding' * (left != 0)}, so the "
+            "correlation is 1 or −1, which bivariate normal pairs never give. Check that one was "
+            "not computed from the other."
         )
     return _test(
         Pairs(n, xy * real_power(xx * yy, -HALF), sums),
@@ -198,6 +202,11 @@ def _products(x: Column, y: Column) -> Scalar:
     else:
         raw = add(map(mul, x, y))
     return raw - x.total() * y.total() / len(x)
+
+
+def _rounding_noise(column: Column, squares: Scalar) -> Scalar:
+    """The part of its centred sum of `squares` that the last digits of floats could make."""
+    return fmpq() if column.whole else ROUNDING * (squares + column.total() ** 2 / len(column))
 
 
 def _require_pairs(n: int) -> None:

@@ -12,7 +12,7 @@ from symbayes.exact.scalars import Symbol, terms_of
 from symbayes.explanation.lessons.standard_tests.design import INTERCEPT, Design, slope
 from symbayes.explanation.lessons.standard_tests.t_summary import VARIANCE
 
-_ROUNDING = fmpq(1, 10**28)  # of a sum of squares, that is left by the last digits of floats
+ROUNDING = fmpq(1, 10**28)  # of a sum of squares, that is left by the last digits of floats
 
 
 def cross_products(
@@ -39,7 +39,7 @@ def require_estimable(design: Design, whats: Sequence[str], whole: Sequence[bool
     column of `whole` numbers has not been rounded."""
     last = len(design.names)
     noise = [
-        fmpq() if whole[j] else _ROUNDING * (design.products[j][j] + design.size * mean * mean)
+        fmpq() if whole[j] else ROUNDING * (design.products[j][j] + design.size * mean * mean)
         for j, mean in enumerate(design.means)
     ]
     for j, what in enumerate(whats):

@@ -22,7 +22,7 @@ from symbayes.data.columns import is_collection
 from symbayes.data.labels import by_row, entries, read_sequence
 from symbayes.data.reading import read_count, read_scalar, shown
 from symbayes.data.samples import Tally, read_sample
-from symbayes.derivation.tree import Label, Step
+from symbayes.derivation.tree import Label, Leaf, Step
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.families.continuous import InverseGamma, Normal
 from symbayes.distributions.families.densities import Improper
@@ -31,6 +31,7 @@ from symbayes.errors import InputError
 from symbayes.exact.binary_splitting import balanced
 from symbayes.exact.factoring import real_power
 from symbayes.exact.scalars import HALF, Scalar, Symbol, add, as_integer, variable
+from symbayes.explanation import naming
 from symbayes.explanation.lessons.standard_tests.t_summary import (
     EFFECT,
     MEAN,
@@ -105,7 +106,8 @@ class _Effect(Model):
         from symbayes.explanation.lessons.standard_tests.meta_analysis import MetaLesson
 
         stated = self.stated
-        words = Prior((stated.uncut,)).description()
+        few = naming.few_values(stated.uncut.univariate)
+        words = (Leaf(EFFECT), *few) if few else Prior((stated.uncut,)).description()
         prior = EffectPrior(stated.prior.terms, stated.scale, words, stated.ranges)
         if self.studies[1:]:
             return MetaLesson(self.structure, self.studies, prior)

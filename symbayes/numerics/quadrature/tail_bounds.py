@@ -397,9 +397,8 @@ class _TailArithmetic(Cone):
         low, high = self.extent(size)
         modulus = _ZERO.plus(u, side) if side else _only(Size(1, size.low, size.high))
         match call.function:
-            case functions.LOG if side > 0 and size.low is not None and size.high is not None:
-                gap = self._collapsed(TailForm(plus(size.high, size.low, -1)))
-                return TailForm(size.low, (Size(1, None, gap.high),))
+            case functions.LOG if side > 0 and (log := self._log(size)):
+                return log
             case functions.LOG_GAMMA if side > 0 and low > 0:  # Stirling's formula
                 log = self._total(call.logarithm)
                 main = self._multiplied(u.plus(TailForm({ONE: fmpq(-1, 2)})), log)
@@ -440,6 +439,13 @@ class _TailArithmetic(Cone):
                 return _between(-2, 2) if call.function == functions.ATAN else _between(-1, 1)
         return TailForm({ONE: call.function.at(self.hull(size))})
 
+    def _log(self, size: Size) -> TailForm | None:
+        """The logarithm of a modulus, if that is bounded on both sides."""
+        if size.low is None or size.high is None:
+            return None
+        gap = self._collapsed(TailForm(plus(size.high, size.low, -1)))
+        return TailForm(size.low, (Size(1, None, gap.high),))
+
     def _softplus(self, u: TailForm) -> TailForm:
         """log(1 + eᵘ) is u + log(1 + e^(−u)), and x/(1 + x) ≤ log(1 + x) ≤ x."""
         ways = []
@@ -467,9 +473,19 @@ class _TailArithmetic(Cone):
     def _log_cylinder(self, p: fmpq, modulus: TailForm, side: int, low: arb) -> TailForm:
         """log G(p, z) for |z| ≥ low, less z²/2 unless z is negative.
 
-        G rises. For z > 0 the slope of log G − z²/2 is below peak(−z), which falls; and it is
-        above 0 if p ≥ 0. For z < 0 the slope of log G is between 0 and peak(z).
+        Far out it is a power. For z < 0, G |z|ᵖ⁺¹/Γ(p + 1) is the mean of exp(−u²/2) under a gamma
+        density, which Jensen's inequality bounds. For z > 0, G e^(−z²/2)/(zᵖ √(2π)) is the mean of
+        (1 + X/z)₊ᵖ for a standard normal X.
+
+        Nearer in, log G − z²/2 has a slope below peak(−z) for z > 0, and above 0 if p ≥ 0. For
+        z < 0 the slope of log G is between 0 and peak(z).
         """
+        if side and low > p + 2 and (log := self._log(self._collapsed(modulus))):
+            if side < 0:
+                top = arb(p + 1).lgamma()
+                return _between(top - 0.5, top).plus(log, -p - 1)
+            front = (2 * arb.pi()).log() / 2
+            return _between(front - 1.1, front + 0.5 + arb(2 + 1 / (p + 1)).log()).plus(log, p)
         low = arb(_FAR_TILT) if low > _FAR_TILT else low
         slope = parabolic_cylinder.peak(p + 1, -low).upper()
         known_below = side < 0 or (side > 0 and p >= 0)

@@ -57,7 +57,7 @@ def test_the_t_test_depends_on_the_data_through_t():
     [
         (lambda: sb.t_test(FIRST, SECOND, mu=-1), "N = n₁n₂/(n₁ + n₂)"),
         (lambda: sb.t_test(FIRST, SECOND[:4], paired=True, alternative="less"), "within pairs"),
-        (lambda: sb.t_test(SLEEP, alternative="less"), "P(δ < 0 | g, data) = F(−t"),
+        (lambda: sb.t_test(SLEEP, alternative="less"), "∫[−∞ to 0] Λ(δ) p(δ) dδ"),
         (lambda: sb.t_test_from_statistic(2.3, 20, 25, alternative="greater"), "t = 2.3"),
     ],
 )

@@ -5,9 +5,8 @@ from typing import Self
 
 from symbayes.algebra.kernel import Kernel, product
 from symbayes.algebra.regions import Condition
-from symbayes.algebra.rows import Entry, Frame
 from symbayes.derivation.display import quoted, show
-from symbayes.derivation.tree import Indexed, Label, Leaf, Prose, Step, Table
+from symbayes.derivation.tree import ELLIPSIS, Label, Leaf, Product, Prose, Step, Table
 from symbayes.exact.scalars import variable
 from symbayes.explanation import naming
 from symbayes.explanation.lessons.groups.legend import cell, shown_rows
@@ -21,15 +20,9 @@ from symbayes.explanation.letters.legend import Legend
 from symbayes.explanation.structure import Structure
 from symbayes.runtime.lazy import cached_property
 
-_EACH = Entry("Lambda", "i")
-
 
 class MetaLesson(EffectLesson):
     """One study is worked in letters, and the studies' likelihood ratios are multiplied."""
-
-    ratio = Indexed(
-        "product", Label("", arguments=(Leaf(_EACH), "(", Leaf(EFFECT), ")")), Frame({_EACH: ()})
-    )
 
     def __init__(
         self, structure: Structure, studies: Sequence[TSummary], prior: EffectPrior
@@ -40,6 +33,8 @@ class MetaLesson(EffectLesson):
         wishes = ("N" if self.two else "n", "nu", "t", "s", "sigma")
         n, df, t, s, sd = (legend.letter(wish) for wish in wishes)
         legend.assume(*(Condition(variable(x), ">") for x in (n, df, s, sd)))
+        each = [Label("Λ", str(i + 1), (Leaf(EFFECT),)) for i in range(len(studies))]
+        self.ratio = Product(tuple(each if len(each) <= 3 else (each[0], ELLIPSIS, each[-1])))
         self.study = Study(variable(n), variable(df), variable(t), variable(s), sd)
 
     def on(self, structure: Structure) -> Self:

@@ -85,3 +85,16 @@ def test_two_samples_share_an_effect():
     data = Normal(d * s, sd=s).likelihood([1, 2, 4]) * Normal(d * r, sd=r).likelihood([-1, 3, 5, 2])
     models = (Model(data, {d: own, **scale_free(s, r)}) for own in (Cauchy(0, 1), PointMass(0)))
     assert_digits(bayes_factor(*models), "3.26540692540712747542612088925")
+
+
+def test_a_marginal_whose_tail_is_a_power():
+    """A half-normal precision leaves the mean with the density G(3/2, −S(d))."""
+    prior = {d: Improper(1, (d, -oo, oo)), s: Normal(0, sd=1).truncate(0)}
+    mean = Model(Normal(d, precision=s).likelihood([1, 2, 6]), prior).posterior(d)
+    # Given s, the variance of d is 1/(3s); and s has the density s·exp(−7s − s²/2).
+    with mpmath.workdps(20):
+        top, whole = (
+            mpmath.quad(lambda x, k=k: x**k * mpmath.exp(-7 * x - x * x / 2), [0, 1, 8])
+            for k in (0, 1)
+        )
+    assert_near(mean.variance(), str(top / whole / 3), 10)

@@ -402,10 +402,10 @@ def power(base: Base | int, exponent: Scalar | int) -> Kernel:
     e = fmpq(exponent) if isinstance(exponent, int) else exponent
     if not e:
         return ONE
-    if isinstance(base, Factor):
-        return Kernel(_1, {base: e})
     if isinstance(base, Poly):
         return _polynomial_power(base, e)
+    if isinstance(base, Factor):
+        return Kernel(_1, {base: e})
     base = fmpq(base) if isinstance(base, int) else base
     if base == 1:
         return ONE
@@ -432,6 +432,8 @@ def _polynomial_power(base: Poly, e: Scalar) -> Kernel:
         ((monomial, c),) = base.terms.items()
         # (uv)^e is u^e v^e only for a whole e, or for u and v that cannot be negative.
         if as_integer(e) is not None or (c > 0 and all(_unsigned(g) for g, _ in monomial)):
+            if c == 1 and all(type(g) is sympy.Symbol for g, _ in monomial):
+                return Kernel(_1, {scalars.variable(g): k * e for g, k in monomial})
             return product((power(c, e), *[_generator_power(g, k * e) for g, k in monomial]))
     scale = scalars.content(base)
     if scale == 1:

@@ -250,6 +250,8 @@ class Region:
     @cached_property
     def symbols(self) -> frozenset[Symbol]:
         """Every symbol that the region depends on, its own variables included."""
+        if not (self.conditions or self.point_symbols):
+            return self.variables
         return self.variables.union(self.point_symbols, *[c.symbols for c in self.conditions])
 
     @cached_property
@@ -292,7 +294,8 @@ class Region:
         """A region that holds this one: the conditions on some symbols, and the axes that those
         involve. Its size does not grow with the rest, and nothing is given."""
         if not (self.conditions or self.simplices) and len(held := symbols & self.variables) < 2:
-            return Region({x: self.axes[x] for x in held})
+            same = len(held) == len(self.axes) and not self.given
+            return self if same else Region({x: self.axes[x] for x in held})
         listed = sorted(symbols, key=attrgetter("name"))
         conditions = {c: None for x in listed for c in self._conditions_on.get(x, ())}
         simplices = tuple(s for s in self.simplices if not symbols.isdisjoint(s))

@@ -6,7 +6,7 @@ import math
 import operator
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import chain
+from itertools import chain, repeat
 from typing import Any, TypeAlias
 
 import sympy
@@ -158,7 +158,7 @@ class Tally:
         """Σ x^k over the observations, for k ≥ 0."""
         rational, others = self._groups
         parts = [
-            sum(p**k * count for p, count in group.items()) * fmpq(1, q**k)
+            sum(map(operator.mul, map(pow, group, repeat(k)), group.values())) * fmpq(1, q**k)
             for q, group in rational.items()
         ]
         total: Scalar = balanced(operator.add, parts, fmpq())

@@ -92,11 +92,9 @@ def is_plain_formula(term: Term) -> bool:
     kernel = term.kernel
     for s in (kernel.exponent, *kernel.powers, *kernel.powers.values()):
         for part in s.arguments if isinstance(s, Function) and s.symbols else (s,):
-            if (
-                piecewise_in(part)
-                if type(part) is Poly
-                else isinstance(part, Factor) and part.symbols
-            ):
+            if isinstance(part, Factor) and part.symbols:
+                return False
+            if isinstance(part, Poly) and not part.slopes and piecewise_in(part):
                 return False
     return not term.region.conditions
 

@@ -194,7 +194,8 @@ def _given_margins(counts: list[Row], a: Scalar) -> tuple[tuple[Model, Model], W
 
 
 def _symbols(stem: str, count: int) -> tuple[Symbol, ...]:
-    return tuple(sympy.Symbol(f"{stem}{j + 1}") for j in range(count))
+    """The very objects that their scalars hold, as SymPy is slow to compare two equal ones."""
+    return tuple(variable(sympy.Symbol(f"{stem}{j + 1}")).lone_generator for j in range(count))
 
 
 def _model(

@@ -40,9 +40,11 @@ class Convolution(MultivariateRule):
     @staticmethod
     def goes_first(term: Term) -> bool:
         """Under a sum of products, each integration multiplies out the powers of the last."""
+        if not term.region.conditions:
+            return False
         powers = term.kernel.split(term.region.variables)[0].powers.values()
         long = sum(abs(e) for e in powers if isinstance(e, fmpq)) > _HIGH_DEGREE
-        return long and bool(term.region.conditions) and _bounds_a_pair(term)
+        return long and _bounds_a_pair(term)
 
     @classmethod
     def match_using(cls, problem: JointProblem) -> Self | None:

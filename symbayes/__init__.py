@@ -52,6 +52,7 @@ if TYPE_CHECKING:
     from symbayes.documents.document import Document
     from symbayes.documents.handout import handout
     from symbayes.documents.sheet import exercise_sheet, exercise_sheets
+    from symbayes.inference.standard_tests.anova import anova
     from symbayes.inference.standard_tests.contingency import contingency_test
     from symbayes.inference.standard_tests.correlations import (
         correlation_test,
@@ -108,6 +109,7 @@ __all__ = [
     "Triangular",
     "Uniform",
     "Weibull",
+    "anova",
     "bayes_factor",
     "compare",
     "contingency_test",
@@ -131,6 +133,7 @@ __all__ = [
 _DEFERRED = {
     "Document": "documents.document",
     "HiddenCoin": "documents.coin",
+    "anova": "inference.standard_tests.anova",
     "contingency_test": "inference.standard_tests.contingency",
     "correlation_test": "inference.standard_tests.correlations",
     "correlation_test_from_statistic": "inference.standard_tests.correlations",

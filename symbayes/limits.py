@@ -14,6 +14,12 @@ POINTS = 10**6
 SUBMODELS = 2**14
 """Submodels in the table of a regression or an analysis of variance."""
 
+EFFECTS = 1000
+"""Effects in the table or the plot of an analysis of variance."""
+
+UNBALANCED_CELLS = 50
+"""Levels and cells of the terms of an unbalanced design, apart from its largest factor."""
+
 EXPRESSION_DEPTH = 100
 """Levels of nesting in a SymPy expression."""
 

@@ -20,6 +20,7 @@ from symbayes import (
     Gamma,
     Geometric,
     Improper,
+    InverseGamma,
     Model,
     MultivariateNormal,
     Normal,
@@ -262,6 +263,22 @@ PROBLEMS = {
     order.PowerGaussian: Problem(  # with s = 1/x, this is 1 + ∫ exp(s − s²/2) ds, by parts
         lambda: area(x**-3 * exp(1 / x - 1 / (2 * x**2)), 0, sympy.oo),
         1 + sympy.sqrt(pi * sympy.E / 2) * sympy.erfc(-sympy.sqrt(HALF)),
+    ),
+    order.VarianceComponents: Problem(
+        lambda: evidence(
+            Normal(0, variance=k * (1 + x)).likelihood([1])
+            * Normal(0, variance=k * (1 + y)).likelihood([2]),
+            dict.fromkeys((k, x, y), InverseGamma(1, scale=1)),
+        ),
+        sympy.Float("0.0137417551384012842702772", 25),  # mpmath, with k integrated out by hand
+        "would tie the others together",
+    ),
+    order.NestedQuadrature: Problem(
+        lambda: evidence(
+            1 / ((1 + k + x) * (2 + k + y) * (3 + k + z)),
+            dict.fromkeys((k, x, y, z), Exponential(rate=1)),
+        ),
+        sympy.Float("0.0271828924739051735683261438", 25),  # mpmath, over exponential integrals
     ),
     order.Quadrature: Problem(lambda: area(exp(sympy.cos(x)), 0, pi), pi * sympy.besseli(0, 1)),
 }

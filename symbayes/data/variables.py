@@ -113,7 +113,7 @@ def read_factor(values: Any, what: str, first: Any = None, rows: int | None = No
     for item in codes:
         if _is_gap(item):
             raise _missing(next(i for i, x in enumerate(items) if _is_gap(x)), what)
-        codes[item] = levels.setdefault(_level(item), len(levels))
+        codes[item] = levels.setdefault(level_name(item), len(levels))
     if len(levels) < 2:
         raise InputError(
             f"{capital(what)} has {'only the level ' + listed(levels) if levels else 'no rows'}, "
@@ -122,7 +122,7 @@ def read_factor(values: Any, what: str, first: Any = None, rows: int | None = No
     return Factor(tuple(levels), [*map(codes.__getitem__, items)])
 
 
-def _level(item: Any) -> str:
+def level_name(item: Any) -> str:
     try:
         return as_label(item) or str(read_scalar(item, "a level"))
     except (InputError, InputTypeError):  # a date, or an interval from pandas.cut

@@ -31,6 +31,7 @@ from symbayes.exact.scalars import Symbol, symbols_of
 from symbayes.integration.engine import ENGINE, integrate, marginalise
 from symbayes.integration.rules.discrete.latent_counts import is_long_chain
 from symbayes.integration.rules.multivariate.elimination import bernstein_form
+from symbayes.integration.rules.multivariate.nested import lattice_marginal
 from symbayes.numerics.derivatives import log_slope
 from symbayes.numerics.marginals.marginal import Marginal
 from symbayes.numerics.series.columns import Column
@@ -101,8 +102,8 @@ class UnevaluatedMarginal(Factor):
 
     @cached_property
     def marginal(self) -> Marginal | None:
-        """Its mesh, if the region is a box of two dimensions, or of three with a conditional; or
-        else its coefficients, if it is a polynomial."""
+        """Its mesh, if the region is a box of two dimensions, or of three with a conditional, or
+        if the others are scales; or else its coefficients, if it is a polynomial."""
         region, x = self.term.region, self.x
         axes = {y: a for y, a in region.axes.items() if isinstance(a, Interval)}
         plain = self.tight and not (region.conditions or region.simplices or self.order)
@@ -113,6 +114,8 @@ class UnevaluatedMarginal(Factor):
         own = axes.pop(x)
         if len(axes) <= 2 and (mixture := _mixture(self.term, x, own, axes)) is not None:
             return mixture
+        if len(axes) > 1 and (nested := lattice_marginal(self.term, x, ENGINE)):
+            return nested
         if len(axes) == 1:
             return Projection(self.term.kernel, {x: own, **axes})
         return _polynomial(self.term, x) if own == UNIT_INTERVAL else None

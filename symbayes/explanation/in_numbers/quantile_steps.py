@@ -209,7 +209,8 @@ def search(dist: Univariate, q: fmpq, value: Kernel) -> Iterator[Step]:
     @cache
     def tail(mantissa: int) -> Kernel:
         end = unit * mantissa
-        return dist.between(end, None) if q > HALF else dist.between(None, end)
+        ends = (end, None) if q > HALF else (None, end)
+        return (dist.mesh_cdf and dist.area([ends])) or dist.between(*ends)
 
     past = (compare(tail(near.mantissa), target) > 0) == (q <= HALF)
     for mantissa in (near.mantissa - past, near.mantissa - past + 1):

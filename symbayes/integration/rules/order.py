@@ -46,6 +46,7 @@ from symbayes.integration.rules.multivariate.enumeration import Enumeration
 from symbayes.integration.rules.multivariate.gamma_ratios import GammaRatios
 from symbayes.integration.rules.multivariate.gaussian_vector import GaussianVector
 from symbayes.integration.rules.multivariate.hierarchy import Hierarchy
+from symbayes.integration.rules.multivariate.nested import NestedQuadrature, VarianceComponents
 from symbayes.integration.rules.multivariate.orderings import BetaOrder, Ordering
 from symbayes.integration.rules.multivariate.polar import Polar
 from symbayes.integration.rules.multivariate.threshold import Threshold
@@ -53,6 +54,7 @@ from symbayes.integration.rules.quadrature import Quadrature
 from symbayes.integration.rules.rising_factorials import RisingFactorials
 
 MULTIVARIATE: tuple[type[MultivariateRule], ...] = (
+    VarianceComponents,
     LatentChain,
     VariableElimination,
     Linearity,
@@ -113,6 +115,7 @@ NUMERICAL: tuple[type[MultivariateRule], ...] = (
     Crossings,
     Straightening,
     Quadrature,
+    NestedQuadrature,
     Convolution,
     Fibres,
     LatentCounts,

@@ -155,6 +155,10 @@ def _tied(factors: Powers, axes: Axes, conditions: Sequence[Cases]) -> Formula:
     """The integral over variables that do not separate, by whichever method can afford it."""
     sums = sum(axis.discrete for axis in axes.values())
     nested = _nested(factors, axes, conditions) if sums < 2 or len(axes) <= _NESTED_AXES else None
+    if nested and nested.dimensions > 1 and len(axes) > 2 and not sums:
+        # A shared scale that is rescaled away ties together the groups that it kept apart.
+        other = _nested(factors, axes, conditions, sparing=True)
+        nested = other if other.dimensions < nested.dimensions else nested
     if not sums and nested and nested.dimensions > 1:
         with suppress(ValueError):
             held = frozenset().union(*(c.variables for c in conditions))
@@ -172,8 +176,13 @@ def _tied(factors: Powers, axes: Axes, conditions: Sequence[Cases]) -> Formula:
     return Sweep([*((c, UNIT) for c in conditions), *factors], axes, nested)
 
 
-def _nested(factors: Powers, axes: Axes, conditions: Sequence[Cases]) -> Formula:
-    """One variable at a time, over the factors that hold it; the least entangled goes first."""
+def _nested(
+    factors: Powers, axes: Axes, conditions: Sequence[Cases], *, sparing: bool = False
+) -> Formula:
+    """One variable at a time, over the factors that hold it; the least entangled goes first.
+
+    If it is `sparing`, a scale that meets several other variables is not rescaled.
+    """
     left = dict(axes)
 
     def plan(x: Variable) -> tuple[tuple[object, ...], Formula]:
@@ -186,6 +195,7 @@ def _nested(factors: Powers, axes: Axes, conditions: Sequence[Cases]) -> Formula
         key = waited_for, ties, nesting(body), 2 if isinstance(axis, PointAxis) else axis.whole
         # A lone integral is left to plain quadrature, which assumes nothing of its form.
         inner = len(left) > 1 or len(body.variables) > 2
+        inner &= not (sparing and ties > 2 and isinstance(axis, RangeAxis) and bool(axis.parts))
         if inner and not own and not waited_for and (found := _rescaled(x, axis, body)):
             return (0, found.rank, key), found.formula
         return (1, key), AxisIntegral(x, axis, own, body)

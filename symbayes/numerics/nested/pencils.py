@@ -1,0 +1,135 @@
+"""Scales that do not separate, but enter as those of a covariance V = I + Σ gₖZₖ, with Zₖ ≥ 0.
+
+The integrand is det(V)^(−1/2) (yᵀV⁻¹y)^(−A) times a prior for each g. In any one g the determinant
+is a product of factors 1 + λg, and the quadratic form a sum of terms s/(1 + λg), with s, λ ≥ 0. So
+the bound on a strip of `scales` holds whatever A is, and the lattice is a full grid.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from itertools import product
+from typing import NamedTuple, TypeAlias
+
+from flint import arb, arb_poly, fmpq, fmpq_mpoly_ctx
+
+from symbayes.exact import balls
+from symbayes.exact.scalars import Symbol
+from symbayes.numerics.nested.lattice import Axis, Lattice, Place
+from symbayes.numerics.nested.scales import Level
+from symbayes.runtime.records import record
+
+Coefficients: TypeAlias = Mapping[tuple[int, ...], fmpq]
+
+_ROW_BITS = 3  # for the tails of many rows together
+_ROUGHEST = 2.0**-6  # the share of its own peak at which even a negligible row is cut
+
+
+class Form(NamedTuple):
+    """yᵀV⁻¹y = above/below, where `below` divides det V, by the powers of each variable."""
+
+    above: Coefficients
+    below: Coefficients
+    exponent: fmpq
+    """A."""
+
+
+@record
+class _GridLevel(Level):
+    """Its `sums` and `decays` are those of its own variable alone."""
+
+    roots: int
+    """The degree of `below`."""
+    pull: fmpq
+    """The slope of the form's power is at most this over g."""
+
+    def log_growth(self, angle: arb) -> arb:
+        return super().log_growth(angle) - (angle.cos() * (angle / 2).cos()).log() * self.roots / 2
+
+    def slope(self, at: Mapping[Symbol, arb], side: int) -> arb:
+        more = self.pull / at[self.x] if side > 0 else fmpq(self.roots, 2)
+        return (super().slope(at, side) + more).upper()
+
+
+def grid(priors: Sequence[Level], form: Form) -> Level | None:
+    """One level inside another, from the first prior in; None if the tails have no bound.
+
+    The slope of −log(q/p) is g(qp′ − pq′)/(pq), and a ratio of polynomials with positive values is
+    at most the greatest ratio of their coefficients.
+    """
+    ring = fmpq_mpoly_ctx.get(("g", len(priors)))
+    q, p = ring.from_dict(form.above), ring.from_dict(form.below)
+    both = (p * q).to_dict()
+    inside: tuple[Level, ...] = ()
+    for k, prior in reversed([*enumerate(priors)]):
+        fall = (q * p.derivative(k) - p * q.derivative(k)) * ring.gen(k) ** 2
+        rising = {powers: c for powers, c in fall.to_dict().items() if c > 0}
+        if (
+            not rising.keys() <= both.keys()
+            or not prior.decays
+            or prior.decays[0].degree(prior.x) != -1
+        ):
+            return None
+        pull = form.exponent * max((c / both[powers] for powers, c in rising.items()), default=0)
+        own = prior.x, prior.power, prior.sums, prior.decays
+        inside = (_GridLevel(*own, inside, int(p.degrees()[k]), pull),)
+    return inside[0]
+
+
+class _GridAxis(Axis):
+    """Its terms hold the outer priors too, so a low row is known as such, and is cut short."""
+
+    lattice: Grid
+    _top = arb()
+
+    def allowance(self, height: arb) -> arb:
+        self._top = self._top.max(height.mid())
+        return (self._top * self.lattice.tolerance).min(height.upper() * _ROUGHEST)
+
+    def terms(self, place: Place, outer: Mapping[Symbol, arb]) -> Callable[[int], arb]:
+        x, lattice = self.level.x, self.lattice
+        if self.children:
+            return lambda j: self.children[0].row({**place, x: j}).total
+        weight = math.prod((lattice.axes[y].prior(j) for y, j in place.items()), start=arb(1))
+        above, below = (arb_poly([*side.values()]) for side in lattice.sides(place))
+        a = arb(lattice.form.exponent)
+        b, node, prior = a - 0.5, self.node, self.prior
+
+        def term(j: int) -> arb:
+            g = node(j)
+            return weight * prior(j) * (b * below(g).log() - a * above(g).log()).exp()
+
+        return term
+
+
+class Grid(Lattice):
+    """The lattice of a `grid`."""
+
+    axis_type = _GridAxis
+
+    def __init__(self, root: Level, form: Form, bits: int) -> None:
+        super().__init__(root, bits + _ROW_BITS * len(root.inner))
+        self.form = form
+        degrees = [range(max(column) + 1) for column in zip(*form.above, *form.below, strict=True)]
+        whole = [
+            {powers: balls.ball(side.get(powers, fmpq())) for powers in product(*degrees)}
+            for side in form[:2]
+        ]
+        self._sides: dict[tuple[int, ...], list[dict[tuple[int, ...], arb]]] = {(): whole}
+
+    def sides(self, place: Place) -> list[dict[tuple[int, ...], arb]]:
+        """`above` and `below` in the inner variables, with their powers in rising order."""
+        key = tuple(place.values())
+        if key in self._sides:
+            return self._sides[key]
+        *outer, (x, j) = place.items()
+        g, found = self.axes[x].node(j), []
+        for side in self.sides(dict(outer)):
+            columns: dict[tuple[int, ...], list[arb]] = {}
+            for powers, c in side.items():
+                columns.setdefault(powers[1:], []).append(c)
+            found.append({powers: arb_poly(column)(g) for powers, column in columns.items()})
+        if self.axes[x].children[0].children:
+            self._sides[key] = found
+        return found

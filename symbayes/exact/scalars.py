@@ -86,6 +86,8 @@ class Poly:
 
     @cached_property
     def free_symbols(self) -> frozenset[Symbol]:
+        if len(self.terms) > _MANY_TERMS:
+            return NO_SYMBOLS.union(*map(symbols_in, self.generators))
         return NO_SYMBOLS.union(*map(monomial_symbols, self.terms))
 
     @cached_property
@@ -183,10 +185,11 @@ class Poly:
                 (a, low), (b, lower) = (p._in_flint(generators) for p in (self, other))
                 return from_flint(a * b, generators) * low * lower
         terms: dict[Monomial, fmpq] = {}
+        times = monomial_product if count > _MANY_TERMS else _kept_product
         for left, c in self.terms.items():
             tick()
             for right, d in other.terms.items():
-                monomial = monomial_product(left, right)
+                monomial = times(left, right)
                 terms[monomial] = terms[monomial] + c * d if monomial in terms else c * d
         return _reduce_radicals(from_terms(terms))
 
@@ -247,7 +250,6 @@ class Poly:
 Scalar: TypeAlias = fmpq | Poly
 
 
-@lru_cache(maxsize=_KEPT_MONOMIALS)
 def monomial_product(left: Monomial, right: Monomial) -> Monomial:
     if not left or not right:
         return left or right
@@ -258,6 +260,9 @@ def monomial_product(left: Monomial, right: Monomial) -> Monomial:
     for g, k in right:
         powers[g] = powers.get(g, 0) + k
     return frozenset([item for item in powers.items() if item[1]])
+
+
+_kept_product = lru_cache(maxsize=_KEPT_MONOMIALS)(monomial_product)
 
 
 @lru_cache(maxsize=_KEPT_MONOMIALS)

@@ -293,7 +293,9 @@ class _Pointwise(Marginal):
         self.factor.require_inverse()
         if self.is_planar and (heights := self._on_grid) is not None:
             return arb(heights(x)).exp()
-        return self.height(balls.midpoint(arb(x)), _ROUGH_BITS).mid()
+        found = self.height(balls.midpoint(arb(x)), _ROUGH_BITS)
+        # Far out in a tail the ball may be vast, and its midpoint would pass for a peak.
+        return arb() if found.is_finite() and found.contains(0) else found.mid()
 
     @cached_property
     def _on_grid(self) -> Callable[[float], float] | None:

@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import sympy
+from matplotlib.figure import Figure
 from scipy import integrate, special, stats
 
 import symbayes as sb
-from symbayes.errors import InputError
+from symbayes.errors import InputError, LimitError
 
 TABLE = [[50, 48], [21, 41]]
 
@@ -59,6 +60,23 @@ def test_many_trials_and_extreme_nulls(arguments, options, logarithm):
     assert float(sb.proportion_test(*arguments, **options).log()) == pytest.approx(logarithm, 1e-9)
 
 
+@pytest.mark.parametrize(
+    ("options", "ranges"),
+    [
+        ({"interval": (0.4, 0.6)}, [(0.4, 0.6)]),
+        ({"interval": (0.4, 0.6), "outside": True}, [(1e-12, 0.4), (0.6, 1 - 1e-12)]),
+        ({"interval": (0, 0.6), "alternative": "greater"}, [(0.3, 0.6)]),
+    ],
+)
+def test_an_interval_cuts_the_prior(options, ranges):
+    test = sb.proportion_test(15, 25, p=0.3, scale="wide", **options)
+    weights = weight(15, 25, 0.3, 0.5**0.5), weight(0, 0, 0.3, 0.5**0.5)
+    top, bottom = (sum(area(f, *special.logit(ends)) for ends in ranges) for f in weights)
+    assert float(test) == pytest.approx(top / bottom, rel=1e-9)
+    for report in (test.derivation.verify(), test.effect.mean().derivation.verify()):
+        assert report and "not checked" not in str(report)
+
+
 def test_closed_forms_are_exact():
     # At scale 1 about 1/2 the prior is uniform, so m₁ = 1/(n + 1).
     expected = sympy.Rational(2**25, 26 * math.comb(25, 15))
@@ -93,6 +111,7 @@ def test_sets_of_trials_are_pooled(kind):
         ((0, 0), {}, "no trials"),
         ((0.6, 25), {}, "number of successes"),
         ((1, 2), {"p": 1}, "above 0 and below 1"),
+        ((1, 2), {"interval": (40, 60)}, "from 0 to 1"),
         ((1, 2), {"scale": 0}, "scale"),
     ],
 )
@@ -144,7 +163,7 @@ def hypergeometric_factor(table, a):
 @pytest.mark.parametrize("a", [1, 2, Fraction(3, 2)])
 def test_both_margins_fixed(table, a):
     test = sb.contingency_test(table, fixed="both", concentration=a)
-    assert test.value == hypergeometric_factor(table, a)
+    assert test.value == hypergeometric_factor(table, a) == sb.bayes_factor(*test.models).value
     report = test.derivation.verify()
     assert report and "not checked" not in str(report)
 
@@ -180,9 +199,26 @@ def test_the_effect_of_a_square_table_is_its_log_odds_ratio(fixed):
     )
 
 
+def test_the_plot_of_a_small_table_has_no_false_peak():
+    ax = sb.contingency_test([[3, 0], [1, 3]], fixed="both", concentration=2).plot(Figure().gca())
+    first, second = stats.beta(5, 2), stats.beta(3, 5)
+
+    def density(t):
+        def at(q):
+            p = special.expit(t + special.logit(q))
+            return second.pdf(q) * first.pdf(p) * p * (1 - p)
+
+        return area(at, 0, 1)
+
+    x, y = next(line for line in ax.lines if line.get_label() == "posterior").get_data()
+    assert max(y) == pytest.approx(density(x[np.argmax(y)]), rel=1e-3)
+
+
 def test_what_a_design_cannot_take():
     with pytest.raises(InputError, match=r"2 × 3.*only 2 × 2"):
         sb.contingency_test([[1, 2, 3], [4, 5, 6]], fixed="both")
+    with pytest.raises(LimitError, match="whole concentration"):
+        sb.contingency_test(np.array(TABLE) * 10**6, fixed="both", concentration=1.5)
     with pytest.raises(InputError, match="Every count is 0"):
         sb.contingency_test([[0, 0], [0, 0]], fixed="none")
     with pytest.raises(InputError, match="concentration"):

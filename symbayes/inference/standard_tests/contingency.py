@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 import sympy
 from flint import fmpq
 
+from symbayes import limits
 from symbayes.data.reading import read_count, read_scalar, shown
 from symbayes.data.tables import read_table, without_margins
 from symbayes.derivation.tree import Step
@@ -16,9 +17,9 @@ from symbayes.distributions.distribution import Distribution, Function
 from symbayes.distributions.families.continuous import Beta, Gamma
 from symbayes.distributions.families.counts import Binomial, Hypergeometric, Poisson
 from symbayes.distributions.families.multivariate import Dirichlet, Row, likelihood_of_counts
-from symbayes.errors import InputError
+from symbayes.errors import InputError, LimitError, UnsolvedError
 from symbayes.exact import balls
-from symbayes.exact.scalars import Scalar, Symbol, add, symbols_of, to_sympy, variable
+from symbayes.exact.scalars import Scalar, Symbol, add, as_integer, symbols_of, to_sympy, variable
 from symbayes.inference.model import Model
 from symbayes.inference.priors import Prior
 from symbayes.inference.standard_tests.reports import EffectTest, StandardTest, Working
@@ -34,6 +35,7 @@ else:
 
 _NAMES = "association", "independence"
 _DESIGNS = "none", "total", "rows", "columns", "both"
+_MANY_TABLES = 2000  # whose weights are slow to add, but at a whole concentration
 _RATE, _FIRST, _SECOND, _X1, _X2, _EFFECT = sympy.symbols("lambda theta1 theta2 x1 x2 phi")
 
 
@@ -45,6 +47,7 @@ class ContingencyTest(StandardTest):
     def __init__(self, counts: list[Row], fixed: str, a: Scalar) -> None:
         self._counts, self._fixed, self._concentration = counts, fixed, a
         self.scale = None if symbols_of(a) else a
+        self._whole_scales = fixed == "both" and _tables(counts) > _MANY_TABLES
         design = _given_margins(counts, a) if fixed == "both" else _in_shares(counts, fixed, a)
         super().__init__(*design, partial(association.wording, counts, fixed, a))
 
@@ -185,12 +188,26 @@ def _given_margins(counts: list[Row], a: Scalar) -> tuple[tuple[Model, Model], W
         _X1: Binomial(first, variable(_FIRST)),
         _X2: Binomial(second, variable(_SECOND)),
     }
-    given = Prior.read(prior, None).restricted(sympy.Eq(_X1 + _X2, to_sympy(y + z)))
+    try:
+        given = Prior.read(prior, None).restricted(sympy.Eq(_X1 + _X2, to_sympy(y + z)))
+    except (UnsolvedError, LimitError):
+        if _tables(counts) <= limits.POINTS:
+            raise
+        raise LimitError(
+            f"There are {_tables(counts):,} tables with these margins, too many to add one by one. "
+            "Use a small whole concentration, such as 1 or 2, for which their sum has a formula."
+        ) from None
     seen = sympy.Piecewise((1, sympy.Eq(_X1, to_sympy(y))), (0, True))
-    null = Hypergeometric(first + second, first, y + z).likelihood(y)
-    models = Model(seen, given, name=_NAMES[0]), Model(null, Prior(()), name=_NAMES[1])
+    null = {_X1: Hypergeometric(first + second, first, y + z)}
+    models = Model(seen, given, name=_NAMES[0]), Model(seen, null, name=_NAMES[1])
     evidence = tuple(model.evidence.kernel for model in models)
     return models, partial(margins.factor_steps, counts, a, evidence)
+
+
+def _tables(counts: list[Row]) -> int:
+    """How many 2 × 2 tables have these margins: one more than the least of them."""
+    lines = *counts, *_lines(counts, "columns")
+    return min(as_integer(add(line)) or 0 for line in lines) + 1
 
 
 def _symbols(stem: str, count: int) -> tuple[Symbol, ...]:
@@ -208,7 +225,9 @@ def _model(
     """Multinomial rows, with a symmetric Dirichlet prior on each set of shares. If there is a
     prior in `rates`, the total is Poisson, and that is the prior of its mean."""
     likelihood = reduce(operator.mul, map(likelihood_of_counts, rows, shares))
-    priors = [Dirichlet([a] * len(p)).bound(p, "prior") for p, a in concentrations.items()]
+    priors: list[Distribution] = [
+        Dirichlet([a] * len(p)).bound(p, "prior") for p, a in concentrations.items()
+    ]
     for rate in rates:
         likelihood *= Poisson(variable(_RATE)).likelihood(add(rows[0]))
         priors.append(rate.bound([_RATE], "prior"))

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _SCALES, _WIDEST = 12, 1.5  # at which the factor is drawn: how many, and up to what at least
+_WHOLE_SCALES = 6
 
 
 def effect(prior: Distribution, posterior: Distribution, null: Scalar, ax: Axes | None) -> Axes:
@@ -29,17 +30,26 @@ def effect(prior: Distribution, posterior: Distribution, null: Scalar, ax: Axes 
     return model_plots.heights_at(place, prior.univariate, posterior.univariate, ax)
 
 
-def sensitivity(
-    scale: Scalar, least: Scalar, at: Callable[[Any], BayesFactor], name: str, ax: Axes | None
-) -> Axes:
-    """Over scales above the `least`, closer together near it, where the factor moves fastest."""
-    own = float(balls.enclosure(scale, 53))
-    span = fmpq(math.ceil(max(_WIDEST, 2 * own) * 10), 10)
-    scales = [least + span * fmpq(k, _SCALES) ** 2 for k in range(2, _SCALES + 1)]
+def scales_near(scale: Scalar, least: Scalar, *, whole: bool) -> list[Scalar]:
+    """Above the `least`, closer together near it, where the factor moves fastest; or, if they are
+    to be `whole`, the first few."""
+    if whole:
+        return [*map(fmpq, range(1, _WHOLE_SCALES + 1))]
+    span = fmpq(math.ceil(max(_WIDEST, 2 * float(balls.enclosure(scale, 53))) * 10), 10)
+    return [least + span * fmpq(k, _SCALES) ** 2 for k in range(2, _SCALES + 1)]
 
+
+def sensitivity(
+    scale: Scalar,
+    others: list[Scalar],
+    at: Callable[[Any], BayesFactor],
+    name: str,
+    ax: Axes | None,
+) -> Axes:
     def factor(width: Scalar) -> BayesFactor:
         return replaced(at(width), names=("H1", "H0"))  # longer ones do not fit beside a panel
 
-    ax = plot_sensitivity([*scales, scale], factor, ax, label=f"{name} of the prior")
-    model_plots.mark_place(ax, own)
+    scales = [*dict.fromkeys([*others, scale])]
+    ax = plot_sensitivity(scales, factor, ax, label=f"{name} of the prior")
+    model_plots.mark_place(ax, float(balls.enclosure(scale, 53)))
     return ax

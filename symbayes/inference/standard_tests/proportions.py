@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from functools import partial
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import sympy
 from flint import fmpq
+from sympy.logic.boolalg import Boolean
 
+from symbayes.algebra.kernel import Kernel
 from symbayes.data.columns import is_collection
 from symbayes.data.labels import by_row, entries
 from symbayes.data.reading import place, read_count, read_scalar, shown
+from symbayes.derivation.tree import Label, Step
 from symbayes.distributions.families.counts import Binomial
 from symbayes.distributions.families.finite import PointMass
 from symbayes.distributions.families.log_odds import LogitLogistic
@@ -20,18 +23,41 @@ from symbayes.exact.factoring import real_power
 from symbayes.exact.scalars import HALF, Scalar, symbols_of, to_sympy, variable
 from symbayes.inference.model import Model
 from symbayes.inference.priors import Prior
-from symbayes.inference.standard_tests.options import read_scale, read_side
+from symbayes.inference.standard_tests.options import read_cut, read_scale, read_side
 from symbayes.inference.standard_tests.reports import EffectTest
-from symbayes.runtime.lazy import DeferredModule
+from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.progress import watched
 
 if TYPE_CHECKING:
-    from symbayes.explanation.lessons.standard_tests import proportion
-else:
-    proportion = DeferredModule("symbayes.explanation.lessons.standard_tests.proportion")
+    from symbayes.explanation.lessons.standard_tests.proportion import ProportionLesson
+    from symbayes.explanation.lessons.standard_tests.wording import Wording
 
 _THETA = sympy.Symbol("theta")
 _SCALES = HALF, real_power(HALF, HALF), fmpq(1)
+
+
+class _Differing(Model):
+    """The alternative, whose lesson states the prior on the log odds."""
+
+    def __init__(
+        self, counts: tuple[int, int, int], null: Scalar, scale: Scalar, cut: Boolean | None
+    ) -> None:
+        self.counts, self.null, self.scale, self.cut = counts, null, scale, cut
+        likelihood = Binomial(counts[1], variable(_THETA)).likelihood(counts[0])
+        prior = Prior((LogitLogistic(null, scale).bound([_THETA], "prior"),))
+        super().__init__(likelihood, prior if cut is None else prior.restricted(cut), name="H1")
+
+    @cached_property
+    def lesson(self) -> ProportionLesson:
+        from symbayes.explanation.lessons.standard_tests.proportion import ProportionLesson
+
+        return ProportionLesson(self.structure, self.counts, self.null, self.scale)
+
+    def factor_steps(self, label: Label, value: Kernel) -> Iterator[Step]:
+        return self.lesson.factor_steps(label, value)
+
+    def wording(self) -> Wording:
+        return self.lesson.wording()
 
 
 class ProportionTest(EffectTest):
@@ -39,24 +65,16 @@ class ProportionTest(EffectTest):
 
     parameter = _THETA
 
-    def __init__(self, counts: tuple[int, int, int], null: Scalar, scale: Any, side: int) -> None:
-        self._counts, self.null, self._side = counts, null, side
-        self.scale = width = read_scale(scale, _SCALES)
-        successes, trials, _ = counts
-        likelihood = Binomial(trials, variable(_THETA)).likelihood(successes)
-        prior = Prior((LogitLogistic(null, width).bound([_THETA], "prior"),))
-        if side:
-            prior = prior.restricted((sympy.Gt if side > 0 else sympy.Lt)(_THETA, to_sympy(null)))
-        point = Prior((PointMass(null).bound([_THETA], "prior"),))
-        models = Model(likelihood, prior, name="H1"), Model(likelihood, point, name="H0")
-        stated = _THETA, counts, null, width, side
-        super().__init__(
-            models, partial(proportion.factor_steps, *stated), partial(proportion.wording, *stated)
-        )
+    def __init__(self, effect: _Differing) -> None:
+        point = Prior((PointMass(effect.null).bound([_THETA], "prior"),))
+        null = Model(effect.likelihood, point, name="H0")
+        super().__init__((effect, null), effect.factor_steps, effect.wording)
+        self._effect, self.null, self.scale = effect, effect.null, effect.scale
 
     def at_scale(self, scale: Any) -> ProportionTest:
         """The same test under a logistic prior of another scale."""
-        return ProportionTest(self._counts, self.null, scale, self._side)
+        own = self._effect
+        return ProportionTest(_Differing(own.counts, own.null, read_scale(scale, _SCALES), own.cut))
 
 
 @watched
@@ -67,12 +85,15 @@ def proportion_test(
     p: Any = HALF,
     scale: Any = HALF,
     alternative: str = "two-sided",
+    interval: Any = None,
+    outside: bool = False,
 ) -> ProportionTest:
     """The Bayes factor of a proportion θ that differs from `p`, against θ = p.
 
     Under the alternative, logit θ is logistic with location logit p and this `scale`, and the
     posterior of θ is the result's `.effect`. Lists of successes and trials share one θ, so they
-    are pooled. `alternative` is "two-sided", "greater" or "less". For y successes in n trials,
+    are pooled. `alternative` is "two-sided", "greater" or "less". `interval=(lower, upper)` cuts
+    the prior of θ to that range, or with `outside=True` to the rest. For y successes in n trials,
 
         B₁₀ = E[(θ/p)^y ((1 − θ)/(1 − p))^(n − y)], under the prior.
 
@@ -82,7 +103,20 @@ def proportion_test(
     null = read_scalar(p, "p")
     if symbols_of(null) or balls.sign(null * (1 - null)) <= 0:
         raise InputError(f"p is {shown(p)}. Give the null proportion, above 0 and below 1.")
-    return ProportionTest(_pooled(successes, trials), null, scale, read_side(alternative))
+    cut = _read_cut(null, read_side(alternative), interval, outside)
+    counts, width = _pooled(successes, trials), read_scale(scale, _SCALES)
+    return ProportionTest(_Differing(counts, null, width, cut))
+
+
+def _read_cut(null: Scalar, side: int, interval: Any, outside: Any) -> Boolean | None:
+    ranges, cut = read_cut(_THETA, 0, interval, outside)
+    ends = (end for axis in ranges for end in (axis.lower, axis.upper) if end is not None)
+    if any(balls.sign(end * (1 - end)) < 0 for end in ends):
+        raise InputError(f"The interval is {shown(interval)}. Give proportions, from 0 to 1.")
+    if not side:
+        return cut
+    half = (sympy.Gt if side > 0 else sympy.Lt)(_THETA, to_sympy(null))
+    return half if cut is None else cut & half
 
 
 def _pooled(successes: Any, trials: Any) -> tuple[int, int, int]:
@@ -96,7 +130,10 @@ def _pooled(successes: Any, trials: Any) -> tuple[int, int, int]:
         )
     hits, sizes = [successes], [trials]
     if several:
-        hits, sizes = [*entries(successes, "successes")], [*by_row(successes, trials, "trials")]
+        hits, sizes = (
+            [*entries(successes, "successes")],
+            [*entries(by_row(successes, trials, "trials"), "trials")],
+        )
     if len(hits) != len(sizes):
         raise InputError(
             f"There are {len(hits)} counts of successes and {len(sizes)} of trials. Give one of "

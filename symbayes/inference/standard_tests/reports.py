@@ -50,6 +50,8 @@ class StandardTest(BayesFactor):
     scale: Scalar | None = None
     """That of the prior, unless the prior is the user's own."""
     _scale_name, _least_scale = "scale", fmpq()
+    _whole_scales = False
+    """Whether to draw the factor only at whole scales."""
 
     def __init__(
         self, models: tuple[Model, Model], working: Working, wording: Callable[[], Wording]
@@ -73,7 +75,8 @@ class StandardTest(BayesFactor):
         """The Bayes factor against the scale of the prior, with a dot at the one that was used."""
         if self.scale is None:
             raise _no_scale()
-        return plots.sensitivity(self.scale, self._least_scale, self.at_scale, self._scale_name, ax)
+        scales = plots.scales_near(self.scale, self._least_scale, whole=self._whole_scales)
+        return plots.sensitivity(self.scale, scales, self.at_scale, self._scale_name, ax)
 
     def sentence(self) -> sentences.Sentence:
         """The test, its prior and its result in one sentence, for a paper."""

@@ -160,7 +160,7 @@ def _total_steps(
     legend = Legend(symbols_of(concentration))
     shapes = height * width * concentration, fmpq((height - 1) * (width - 1))
     mean, s = legend.letter("lambda", "mu"), variable(legend.letter("s", "t"))
-    n, b = legend.given(whole, "N", "M"), legend.given(shapes[0] / whole, "b", "d")
+    n, b = variable(legend.letter("N", "M")), variable(legend.letter("b", "d"))
 
     def average(shape: Scalar, size: Scalar, rate: Scalar) -> Kernel:
         decay = power(rate, shape) * power(1 + rate, -shape - size)

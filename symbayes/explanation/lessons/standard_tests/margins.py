@@ -3,8 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from flint import fmpq
-
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.regions import Integers
 from symbayes.derivation.claims import evaluation
@@ -21,10 +19,9 @@ from symbayes.derivation.tree import (
     Node,
     Product,
     Prose,
-    Quantity,
     Step,
 )
-from symbayes.exact.scalars import Scalar, add, symbols_of, variable
+from symbayes.exact.scalars import Scalar, add, as_integer, symbols_of, variable
 from symbayes.explanation.lessons.standard_tests.association import table_step
 from symbayes.explanation.letters.legend import Legend
 from symbayes.explanation.tabulating import figure
@@ -33,7 +30,7 @@ _H0, _H1 = Label("H", "0"), Label("H", "1")
 
 
 def factor_steps(
-    table: Sequence[Sequence[fmpq]],
+    table: Sequence[Sequence[Scalar]],
     concentration: Scalar,
     evidence: Sequence[Kernel],
     label: Label,
@@ -41,7 +38,7 @@ def factor_steps(
 ) -> Iterator[Step]:
     """The `evidence` is the table's probability under association, and under independence."""
     yield table_step(table, "both")
-    (seen, _), (below, _) = table
+    (seen, beside), (below, last) = table
     first, second, column = *map(add, table), seen + below
     legend = Legend(symbols_of(concentration))
     x = legend.letter("x", "z")
@@ -51,7 +48,7 @@ def factor_steps(
     )
     y, a = legend.given(seen, "y", "v"), legend.given(concentration, "a", "alpha")
     letters = [*legend.values]
-    least, most = max(column - second, fmpq()), min(first, column)
+    least, most = seen - min(seen, last, key=_count), seen + min(beside, below, key=_count)
     names = Label("m", "1"), Label("m", "0")
 
     def answer(name: Label, formula: Node, result: Kernel) -> Equation:
@@ -101,8 +98,12 @@ def factor_steps(
         )
         share = Fraction(number(1), show(count))
     yield Step(words, (answer(names[0], share, evidence[0]),), detail="brief")
-    ratio = Fraction(*map(Quantity, names, evidence))
-    figures = Fraction(*(quoted(own, figure(own)) for own in evidence))
+    ratio = Fraction(*map(Abbreviation, names, (share, chance)))
+    figures = Fraction(*(quoted(own.flat, figure(own.flat)) for own in evidence))
     words = ("The Bayes factor is the ratio of the table's probabilities under ", _H1, " and ", _H0)
-    last = evaluation(label, ratio, figures, value=value)
+    last = legend.in_numbers(replace(evaluation(label, ratio, figures, value=value), posed=ratio))
     yield Step((*words, "."), (last,), detail="brief")
+
+
+def _count(cell: Scalar) -> int:
+    return as_integer(cell) or 0

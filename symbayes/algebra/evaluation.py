@@ -1,22 +1,24 @@
 """What a kernel is worth: certified balls, exact signs, short exact values and digits."""
 
+import math
 from contextlib import suppress
 from functools import partial
 
 from flint import arb, fmpq, fmpz
 
 from symbayes import limits
-from symbayes.algebra.kernel import Kernel, Operand, Total, as_kernel, power, surely_positive
+from symbayes.algebra.kernel import Base, Kernel, Operand, Total, as_kernel, power, surely_positive
 from symbayes.algebra.perturbation import Perturbation
 from symbayes.errors import UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.balls import is_sharp
 from symbayes.exact.rounding import Digits, bits_for, magnitude, rounded_fraction
-from symbayes.exact.scalars import HALF, Scalar
+from symbayes.exact.scalars import HALF, Poly, Scalar
 
 _GUARD_BITS = 24  # enough at the first try for the rounding errors of an ordinary kernel
 _SPARE_BITS = 6  # beyond those that a first try is seen to lack
 _SHORT_BITS = 512  # of a fraction that is rounded sooner without a ball
+_FLOAT_RANGE = fmpq(2) ** 500  # of a coefficient, whose square must fit too
 _CHEAP_DIGITS = 20_000  # an exact value this short is quicker than more precision
 
 
@@ -82,6 +84,34 @@ def compare(a: Operand, b: Operand) -> int:
     common = Kernel(fmpq(1), shared)
     side = sign(common)
     return side and side * sign(left.flat / common - right.flat / common)
+
+
+def scaled_for_floats(kernel: Kernel) -> Kernel:
+    """The same value, with each base whose whole coefficients would overflow a float divided by
+    the largest of them."""
+    changes: list[tuple[Base, Kernel]] = []
+    for base, e in kernel.powers.items():
+        if isinstance(base, Poly) and (scaled := scaled_polynomial(base)) != (1, base):
+            top, rest = scaled
+            changes.append((base, power(top, e) * Kernel(fmpq(1), {rest: e})))
+    return kernel.rewritten(changes)
+
+
+def scaled_polynomial(p: Poly) -> tuple[fmpq, Poly]:
+    """c and p/c, whose coefficients fit in floats. Its denominators are scaled first, which changes its coefficients."""
+    inner = {g: scaled_polynomial(g) for g in p.generators if isinstance(g, Poly)}
+    if any(top != 1 for top, _ in inner.values()):
+        terms = {}
+        for monomial, c in p.terms.items():
+            own = frozenset((inner[g][1] if isinstance(g, Poly) else g, k) for g, k in monomial)
+            terms[own] = math.prod(
+                (inner[g][0] ** k for g, k in monomial if isinstance(g, Poly)), start=c
+            )
+        p = Poly(terms) if len(terms) == len(p.terms) else p
+    top = max(map(abs, p.terms.values()))
+    if 1 / _FLOAT_RANGE < top < _FLOAT_RANGE:
+        return fmpq(1), p
+    return top, Poly({monomial: c / top for monomial, c in p.terms.items()})
 
 
 def short_value(kernel: Kernel, digits: int = _CHEAP_DIGITS) -> Scalar | None:

@@ -26,7 +26,7 @@ def square(entries: Sequence[Scalar]) -> Square:
     return tuple(tuple(entries[i * k : (i + 1) * k]) for i in range(k))
 
 
-def multiple_of(s: Scalar, unit: Scalar) -> fmpq | None:
+def _multiple(s: Scalar, unit: Scalar) -> fmpq | None:
     """The rational s/unit, if they have the same terms in proportion. The unit is not 0."""
     monomial, c = next(iter(terms_of(unit).items()))
     ratio = terms_of(s).get(monomial, fmpq()) / c
@@ -35,7 +35,7 @@ def multiple_of(s: Scalar, unit: Scalar) -> fmpq | None:
 
 def in_units(matrix: Square, unit: Scalar) -> fmpq_mat | None:
     """The matrix over a scalar, if that is rational."""
-    k, ratios = len(matrix), (multiple_of(s, unit) for row in matrix for s in row if unit != 0)
+    k, ratios = len(matrix), (_multiple(s, unit) for row in matrix for s in row if unit != 0)
     entries = [c for c in ratios if c is not None]
     return fmpq_mat(k, k, entries) if len(entries) == k * k else None
 

@@ -14,7 +14,7 @@ import sympy
 from flint import arb, fmpq
 from numpy.typing import NDArray
 
-from symbayes.algebra.evaluation import enclosure
+from symbayes.algebra.evaluation import enclosure, scaled_for_floats
 from symbayes.algebra.kernel import (
     Base,
     Factor,
@@ -240,6 +240,7 @@ class _Logarithms(KernelFold[LogFormula]):
         return super().scalar(s)
 
     def kernel(self, kernel: Kernel) -> LogFormula:
+        kernel = scaled_for_floats(kernel)
         varying, constant = kernel.flat.split(self.symbols)
         # The top of a parabola may be huge, and cancel against the constant: do that exactly.
         square = len(self.symbols) == 1 and completed_square(varying.exponent, *self.symbols)

@@ -11,7 +11,7 @@ from flint import fmpq, fmpz
 
 from symbayes.algebra import factors
 from symbayes.algebra.checkpoints import Checkpoint
-from symbayes.algebra.evaluation import enclosure
+from symbayes.algebra.evaluation import enclosure, scaled_polynomial
 from symbayes.algebra.kernel import Factor, Kernel, as_kernel
 from symbayes.algebra.lookups import Lookup
 from symbayes.algebra.regions import Axis, Condition, Integers, Points
@@ -125,6 +125,9 @@ class Translator(TreeFold[Formula]):
         """With its coefficients in the sum, which is quicker to evaluate than a sum of products."""
         if isinstance(s, fmpq):
             return number(s)
+        top, s = scaled_polynomial(s)
+        if top != 1:
+            return times(number(top), self.scalar(s))
         bases = {g: self.generator(g) for g in s.generators}
         p = univariate(s, s.generators[0]) if len(s.terms) > _CANCELLING_TERMS else None
         if p is not None and p.degree() < 4 * len(s.terms):

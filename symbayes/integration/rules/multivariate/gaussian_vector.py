@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
-from typing import NamedTuple, Self
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Self
 
-from flint import fmpq, fmpq_mat
+from flint import fmpq, fmpq_mat, fmpq_poly
 
-from symbayes.algebra.kernel import Kernel, exponential, power, product
-from symbayes.algebra.quadratics import in_units, multiple_of, square
+from symbayes.algebra.kernel import Kernel, power, product
 from symbayes.algebra.regions import Condition, Interval
 from symbayes.algebra.terms import Term
 from symbayes.derivation.display import quoted, show
@@ -25,37 +25,77 @@ from symbayes.exact.scalars import (
     NO_SYMBOLS,
     PI,
     UNIT,
+    Monomial,
     Poly,
     Scalar,
     Symbol,
     add,
     from_terms,
+    raised,
     terms_of,
 )
 from symbayes.integration.rule import Integrand, MultivariateRule
 from symbayes.integration.rules.continuous.matching import power_of
 from symbayes.integration.rules.wording import listed
+from symbayes.runtime.progress import progress
 from symbayes.runtime.records import record
 
-_FEWEST = 4  # variables in a block, below which one at a time is as quick
+_FEWEST = 4  # variables, below which one at a time is as quick
 _MOST_WORKED = 8  # that the steps take one at a time
 _LINE = Interval()
 
 
-class _Block(NamedTuple):
-    """Variables whose precision is a scalar `unit` times a rational `matrix`."""
+class _Pencil:
+    """The precision A = s₁M₁ + s₂M₂, with rational semidefinite matrices whose sum M is definite.
 
-    variables: list[Symbol]
-    unit: Scalar
-    matrix: fmpq_mat
+    A = M(s₁ + tK) for t = s₂ − s₁ and K = M⁻¹M₂, whose eigenvalues κ lie in [0, 1]. So det A is
+    det M · Π(s₁ + tκ), and the inverse of s₁ + tK is a polynomial in K (Cayley and Hamilton).
+    """
+
+    def __init__(self, whole: fmpq_mat, second: fmpq_mat, units: Sequence[Scalar]) -> None:
+        self.whole, self.ratio = whole, whole.solve(second)
+        self.s, self.t = units[0], units[-1] - units[0]
+        _, factors = self.ratio.charpoly().factor()
+        self.factors = [(f / f.leading_coefficient(), k) for f, k in factors]
+
+    def _homogeneous(self, coefficients: Sequence[fmpq]) -> Scalar:
+        """Π(s₁ + tκ) over the roots κ of a monic polynomial."""
+        found: Scalar = fmpq()
+        for k, c in enumerate(reversed(coefficients)):
+            found = found * self.s + c * raised(-self.t, k)
+        return found
+
+    def determinant(self) -> list[tuple[Scalar, int]]:
+        """As powers of positive factors."""
+        return [
+            (self.whole.det(), 1),
+            *((self._homogeneous(f.coeffs()), k) for f, k in self.factors),
+        ]
+
+    def peak(self, slopes: Sequence[Scalar]) -> Scalar:
+        """hᵀA⁻¹h/2, where h is a rational matrix times a vector of monomials."""
+        rows = [*map(terms_of, slopes)]
+        monomials = [*{m: None for row in rows for m in row}]
+        h = fmpq_mat(len(rows), len(monomials), [r.get(m, 0) for r in rows for m in monomials])
+        # K is diagonalisable, so its minimal polynomial has each factor once.
+        minimal = math.prod((f for f, _ in self.factors), start=fmpq_poly([1])).coeffs()
+        solved, parts = self.whole.solve(h), []
+        for j in progress(range(len(minimal) - 1), "powers"):
+            form = add(
+                from_terms({m: HALF}) * from_terms(dict(zip(monomials, row, strict=True)))
+                for m, row in zip(monomials, (h.transpose() * solved).tolist(), strict=True)
+            )
+            parts.append(form * raised(-self.t, j) * self._homogeneous(minimal[j + 1 :]))
+            solved = self.ratio * solved
+        return cancelled_product(add(parts), cancel(1 / self._homogeneous(minimal)))
 
 
 @record
 class GaussianVector(MultivariateRule):
     """∫ exp(hᵀx − xᵀAx/2) dx = √det(2πA⁻¹) exp(hᵀA⁻¹h/2), over the whole line of each variable.
 
-    The variables go in blocks, in each of which A is a scalar times a rational matrix. So h and
-    that scalar may hold other parameters, as a regression's hold its variance.
+    A may hold other parameters through two scalars, as a regression's has one for its likelihood
+    and one for its prior, and h may hold any.
     """
 
     term: Term
@@ -65,27 +105,24 @@ class GaussianVector(MultivariateRule):
 
     @classmethod
     def match(cls, term: Term, keep: frozenset[Symbol]) -> Self | None:
-        left = xs = _unbounded(term, keep)
-        if len(xs) < _FEWEST:
+        if len(xs := _unbounded(term, keep)) < _FEWEST:
             return None
-        exponent, most = term.kernel.exponent, 0
-        factors: list[Kernel] = []
-        conditions: list[Condition] = []
-        while left:
-            if (block := _next_block(exponent, left)) is None:
-                return None
-            k, line = len(block.variables), Integrand(term.kernel, left[0], _LINE, term.region)
-            if (assumed := line.assume_positive(block.unit)) is None:
-                return None
-            factors += (power(2 * PI, HALF * k), power(block.matrix.det(), -HALF))
-            factors.append(power_of(line, block.unit, -HALF * k))
-            exponent = _peak(exponent, block)
-            left = [x for x in left if x not in block.variables]
-            conditions += assumed
-            most = max(most, k)
-        others = Kernel(term.kernel.coefficient, term.kernel.powers)
-        integral = product((others, *factors, exponential(exponent)))
-        return cls(term, tuple(xs), integral, tuple(conditions)) if most >= _FEWEST else None
+        parts = collect_by(term.kernel.exponent, frozenset(xs).__contains__)
+        if not 1 <= len(layers := _precision(parts, xs)) <= 2:
+            return None
+        matrices, units = [*layers.values()], [from_terms({m: fmpq(1)}) for m in layers]
+        line = Integrand(term.kernel, xs[0], _LINE, term.region)
+        whole, assumed = sum(matrices[1:], matrices[0]), line.assume_positive(*units)
+        if assumed is None or not all(map(_is_semidefinite, matrices)) or not whole.det():
+            return None
+        pencil = _Pencil(whole, matrices[-1], units)
+        peak = pencil.peak([parts.get(frozenset({(x, 1)}), fmpq()) for x in xs])
+        factors = (
+            Kernel(term.kernel.coefficient, term.kernel.powers, parts.get(UNIT, fmpq()) + peak),
+            power(2 * PI, HALF * len(xs)),
+            *(power_of(line, s, -HALF * k) for s, k in pencil.determinant()),
+        )
+        return cls(term, tuple(xs), product(factors), assumed)
 
     @property
     def is_small(self) -> bool:
@@ -126,38 +163,20 @@ def _unbounded(term: Term, keep: frozenset[Symbol]) -> list[Symbol]:
     return [x for x in lines if x not in held]
 
 
-def _next_block(exponent: Scalar, xs: Sequence[Symbol]) -> _Block | None:
-    """The variables with the simplest precision, if theirs is such a block and is definite."""
-    parts = collect_by(exponent, frozenset(xs).__contains__)
-    if any(k < 0 or sum(j for _, j in m) > 2 for m in parts for _, k in m):
-        return None
-
-    def precision(x: Symbol, y: Symbol) -> Scalar:
-        found = parts.get(frozenset({(x, 2)} if x == y else {(x, 1), (y, 1)}), fmpq())
-        return found * (-2 if x == y else -1)
-
-    unit = min((precision(x, x) for x in xs), key=lambda s: len(terms_of(s)))
-    if unit == 0:
-        return None
-    own = [x for x in xs if multiple_of(precision(x, x), unit)]
-    if len(own) == 1 < min(len(xs), len(terms_of(unit))):  # each step would lengthen the next
-        return None
-    if (matrix := in_units(square([precision(x, y) for x in own for y in own]), unit)) is None:
-        return None
-    # Its eigenvalues are real, so by Descartes' rule they are positive if these signs alternate.
-    definite = all(a * b < 0 for a, b in pairwise(matrix.charpoly().coeffs()))
-    return _Block(own, unit, matrix) if definite else None
+def _precision(parts: Mapping[Monomial, Scalar], xs: Sequence[Symbol]) -> dict[Monomial, fmpq_mat]:
+    """The matrix that multiplies each monomial in the other symbols; none unless the exponent,
+    which has these coefficients, is a quadratic."""
+    places = {x: i for i, x in enumerate(xs)}
+    layers: dict[Monomial, fmpq_mat] = defaultdict(lambda: fmpq_mat(len(xs), len(xs)))
+    for monomial, coefficient in parts.items():
+        if any(k < 0 for _, k in monomial) or (degree := sum(k for _, k in monomial)) > 2:
+            return {}
+        for unit, c in terms_of(coefficient).items() if degree == 2 else ():
+            i, j = (places[x] for x, k in monomial for _ in range(k))
+            layers[unit][i, j] = layers[unit][j, i] = c * (-2 if i == j else -1)
+    return layers
 
 
-def _peak(exponent: Scalar, block: _Block) -> Scalar:
-    """The exponent at the block's mean. h is a rational matrix times a vector of monomials."""
-    parts = collect_by(exponent, frozenset(block.variables).__contains__)
-    rows = [terms_of(parts.get(frozenset({(x, 1)}), fmpq())) for x in block.variables]
-    monomials = [*{m: None for row in rows for m in row}]
-    h = fmpq_mat(len(rows), len(monomials), [row.get(m, 0) for row in rows for m in monomials])
-    form = (h.transpose() * block.matrix.solve(h) / 2).tolist()
-    height = add(
-        from_terms({m: fmpq(1)}) * from_terms(dict(zip(monomials, row, strict=True)))
-        for m, row in zip(monomials, form, strict=True)
-    )
-    return parts.get(UNIT, fmpq()) + cancelled_product(height, cancel(1 / block.unit))
+def _is_semidefinite(matrix: fmpq_mat) -> bool:
+    """Its eigenvalues are real, so by Descartes' rule none is negative if these signs agree."""
+    return all(c >= 0 for c in (-matrix).charpoly().coeffs())

@@ -91,7 +91,7 @@ def scaled_for_floats(kernel: Kernel) -> Kernel:
     the largest of them."""
     changes: list[tuple[Base, Kernel]] = []
     for base, e in kernel.powers.items():
-        if isinstance(base, Poly) and (scaled := scaled_polynomial(base)) != (1, base):
+        if isinstance(base, Poly) and (scaled := scaled_polynomial(base)) != (fmpq(1), base):
             top, rest = scaled
             changes.append((base, power(top, e) * Kernel(fmpq(1), {rest: e})))
     return kernel.rewritten(changes)

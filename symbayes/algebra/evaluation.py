@@ -98,7 +98,7 @@ def scaled_for_floats(kernel: Kernel) -> Kernel:
 
 
 def scaled_polynomial(p: Poly) -> tuple[fmpq, Poly]:
-    """c and p/c, whose coefficients fit in floats. Its denominators are scaled first, which changes its coefficients."""
+    """c and p/c, whose coefficients fit in floats. Its denominators are scaled first."""
     inner = {g: scaled_polynomial(g) for g in p.generators if isinstance(g, Poly)}
     if any(top != 1 for top, _ in inner.values()):
         terms = {}

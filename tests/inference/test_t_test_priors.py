@@ -127,6 +127,10 @@ def test_a_meta_analysis_of_two_samples():
     assert_near(test.at_scale("wide"), "1351.01914834486", 13)
 
 
+def test_a_normal_prior_on_several_studies_is_checked():
+    assert meta_t_test(*STUDIES, 20, prior=Normal(0.2, sd=1)).check().agrees
+
+
 def test_one_study_is_a_t_test():
     assert_near(meta_t_test([2.16], 12, scale=1.25, interval=(0.125, 0.75)), "5.51912646989256", 13)
 

@@ -165,6 +165,10 @@ def _tied(factors: Powers, axes: Axes, conditions: Sequence[Cases]) -> Formula:
             rest, left = without_bells(factors, axes, held)
             if (fewer := _product(product(rest), left, conditions)).dimensions < nested.dimensions:
                 return fewer
+    if not sums and nested and nested.dimensions > 2:
+        # So does a shared location, such as one effect for several studies.
+        other = _nested(factors, axes, conditions, most_ties=3)
+        nested = other if other.dimensions <= 2 else nested
     if nested:
         mixed = sums < len(axes)
         quick = nested.dimensions <= 1 + mixed and work(nested) <= _NESTED_WORK * 100**mixed
@@ -177,11 +181,17 @@ def _tied(factors: Powers, axes: Axes, conditions: Sequence[Cases]) -> Formula:
 
 
 def _nested(
-    factors: Powers, axes: Axes, conditions: Sequence[Cases], *, sparing: bool = False
+    factors: Powers,
+    axes: Axes,
+    conditions: Sequence[Cases],
+    *,
+    sparing: bool = False,
+    most_ties: float = math.inf,
 ) -> Formula:
     """One variable at a time, over the factors that hold it; the least entangled goes first.
 
-    If it is `sparing`, a scale that meets several other variables is not rescaled.
+    If it is `sparing`, a scale that meets several other variables is not rescaled. Nor is any
+    variable whose factors hold more than `most_ties`.
     """
     left = dict(axes)
 
@@ -196,6 +206,7 @@ def _nested(
         # A lone integral is left to plain quadrature, which assumes nothing of its form.
         inner = len(left) > 1 or len(body.variables) > 2
         inner &= not (sparing and ties > 2 and isinstance(axis, RangeAxis) and bool(axis.parts))
+        inner &= ties <= most_ties
         if inner and not own and not waited_for and (found := _rescaled(x, axis, body)):
             return (0, found.rank, key), found.formula
         return (1, key), AxisIntegral(x, axis, own, body)

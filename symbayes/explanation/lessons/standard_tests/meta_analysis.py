@@ -83,7 +83,7 @@ class MetaLesson(EffectLesson):
     def _table_step(self) -> Step:
         own, count = self.study, len(self.studies)
         kept, hidden = shown_rows(count)
-        sizes: list[Prose] = [(Label("n", k),) for k in "12"] * self.two
+        sizes: list[Prose] = [(Label("n", k),) for k in "12" if self.two]
         letters: list[Prose] = [(show(own.t),), *sizes, (show(own.n),), (show(own.df),)]
 
         def row(i: int) -> tuple[Prose, ...]:

@@ -101,8 +101,8 @@ def factor_steps(
     ratio = Fraction(*map(Abbreviation, names, (share, chance)))
     figures = Fraction(*(quoted(own.flat, figure(own.flat)) for own in evidence))
     words = ("The Bayes factor is the ratio of the table's probabilities under ", _H1, " and ", _H0)
-    last = legend.in_numbers(replace(evaluation(label, ratio, figures, value=value), posed=ratio))
-    yield Step((*words, "."), (last,), detail="brief")
+    chain = legend.in_numbers(replace(evaluation(label, ratio, figures, value=value), posed=ratio))
+    yield Step((*words, "."), (chain,), detail="brief")
 
 
 def _count(cell: Scalar) -> int:

@@ -113,7 +113,7 @@ def test_the_same_model_by_hand():
     full = Model(sampling.likelihood(y, given=dict(zip(columns, x.T, strict=True))), own | shared)
     factor = bayes_factor(full, Model(Normal(a, variance=v).likelihood(y), shared))
     assert float(factor.log()) == pytest.approx(Grid(y, x).log_factor, rel=1e-10)
-    assert factor.check().agrees
+    assert factor.check().agrees and factor.derivation.verify()
 
 
 def test_a_ridge_prior_in_many_variables():

@@ -13,14 +13,26 @@ from flint import fmpq
 
 from symbayes.algebra.cells import cells
 from symbayes.algebra.kernel import Kernel, exponential, power, product
-from symbayes.algebra.regions import HALF_LINE, Axis, Region
+from symbayes.algebra.regions import HALF_LINE, Axis, Interval, Region
 from symbayes.algebra.rows import Squared, Statistic
 from symbayes.algebra.terms import Term
 from symbayes.derivation.shortest_forms import arranged, length
 from symbayes.errors import SymbayesError
 from symbayes.exact.factoring import cancel, factor, real_power
 from symbayes.exact.polynomials import coefficients
-from symbayes.exact.scalars import HALF, Poly, Scalar, Symbol, add, is_radical, symbols_of, variable
+from symbayes.exact.scalars import (
+    HALF,
+    NO_SYMBOLS,
+    Poly,
+    Scalar,
+    Symbol,
+    add,
+    from_terms,
+    is_radical,
+    symbols_of,
+    terms_of,
+    variable,
+)
 from symbayes.explanation import naming
 from symbayes.explanation.letters.legend import Legend
 from symbayes.explanation.letters.lettering import (
@@ -79,6 +91,8 @@ def families(
 
     Their letters have the subscript `below`, or else the tag of their parameter.
     """
+    if _is_entangled(term):
+        return None
     roots: dict[Symbol, Symbol] = {}
     if (forms := recognised(term, legend)) is None:
         term, roots = _in_squares(term)
@@ -94,6 +108,16 @@ def families(
         squares = {square: variable(root) ** 2 for square, root in roots.items()}
         found.append(replace(f, x=x, named=with_values(f.named, squares)))
     return tuple(found)
+
+
+def _is_entangled(term: Term) -> bool:
+    """Whether so many pairs of normal variables are tied through letters, as four coefficients of
+    a regression are, that their formulas would be the inverse of a whole matrix of letters."""
+    lines = {x for x, axis in term.region.axes.items() if axis == Interval()}
+    held = (from_terms({m: c}) for m, c in terms_of(term.kernel.exponent).items())
+    lettered = (symbols_of(s) for s in held if symbols_of(s) - term.region.variables)
+    pairs = {own for symbols in lettered if len(own := symbols & lines) == 2}
+    return len(pairs) > len(NO_SYMBOLS.union(*pairs)) + 1
 
 
 def _in_squares(term: Term) -> tuple[Term, dict[Symbol, Symbol]]:

@@ -132,9 +132,7 @@ class Regression(Submodels):
         if self.terms[1:]:
             slopes = {name: self._full.posterior(slope(j)) for j, name in enumerate(self.terms)}
             return estimates.plot_intervals(slopes, "slope", ax)
-        (source,) = self._likelihood.sources
-        assert source.frame is not None
-        x, y = map(source.frame.column, source.frame.columns)
+        x, y = self._columns
 
         def line(at: Scalar) -> Distribution:
             return self._full.posterior(to_sympy(fitted_mean({0: at})))
@@ -212,7 +210,18 @@ class Regression(Submodels):
         return fit.factor_steps(self._design, hypotheses, fits, label, value)
 
     def _wording(self, terms: Terms, against: Terms) -> Wording:
-        return fit.wording(self._design, terms, against)
+        *predictors, response = self._columns
+        named = zip(self.terms, predictors, strict=True)
+        used = ((name, column) for name, column in named if name in terms + against)
+        columns = (self._design.response, response), *used
+        return replaced(fit.wording(self._design, terms, against), columns=columns)
+
+    @property
+    def _columns(self) -> list[Column]:
+        """The predictors, and then the response."""
+        (source,) = self._likelihood.sources
+        assert source.frame is not None
+        return [*map(source.frame.column, source.frame.columns)]
 
 
 def _without(likelihood: Likelihood, places: Sequence[int]) -> Likelihood:

@@ -119,18 +119,10 @@ class CoefficientLesson(Lesson):
 
     @cached_property
     def _opening(self) -> list[Step]:
-        z = self.z
-        prior = Step(
-            (*z.prior_words(), " Least squares gives ", *z.fit_words(), "."), detail="brief"
-        )
-        first, second = z.integral_steps([z.held_to(self.structure)])
-        return [
-            z.data_step(self.places),
-            z.model_step(self.places),
-            prior,
-            first,
-            *[second] * (z.r is not None),
-        ]
+        z, places = self.z, self.places
+        integrals = [*z.integral_steps([z.held_to(self.structure)])][: 1 if z.r is None else 2]
+        fit = Step(("For this model, least squares gives ", *z.fit_words(), "."), detail="brief")
+        return [z.data_step(places), z.model_step(places), z.prior_step(), *integrals, fit]
 
     @cached_property
     def _weight(self) -> Term:

@@ -124,7 +124,7 @@ class FitLetters:
         )
         return Step(words, detail="brief")
 
-    def prior_words(self) -> Prose:
+    def prior_step(self) -> Step:
         x = Label("X")
         covariance = Product((Leaf(G), Leaf(self.v), inverse(Product((transpose(x), x)))))
         words: Prose = (
@@ -132,11 +132,11 @@ class FitLetters:
             *("Its slopes have a normal prior about zero, with covariance ", covariance),
         )
         if self.r is None:
-            return (*words, ". This is Zellner's prior, with ", *self.values(variable(G)), ".")
-        return (
-            *(*words, ", where ", Leaf(G), " ~ ", show_named(*mixing(self.n, self.r))),
-            *(". This is the JZS prior, with the scale ", *self.values(self.r), "."),
-        )
+            words += (". This is Zellner's prior, with ", *self.values(variable(G)))
+        else:
+            words += (", where ", Leaf(G), " ~ ", show_named(*mixing(self.n, self.r)))
+            words += (". This is the JZS prior, with the scale ", *self.values(self.r))
+        return Step((*words, "."), detail="brief")
 
     @property
     def inflation(self) -> Node:
@@ -240,11 +240,12 @@ def factor_steps(
     z, places = letters[0], tuple(sorted({*first, *second}))
     yield z.data_step(places)
     yield z.model_step(places)
-    words = (_H1, " has ", *_predictors(first), ", and ", _H0, " has ", *_predictors(second), ". ")
+    words = (_H1, " has ", *_predictors(first), ", and ", _H0, " has ", *_predictors(second), ".")
     if first == second:
-        yield closing((*words, "They are the same model."), label, value=value)
+        yield closing((*words, " They are the same model."), label, value=value)
         return
-    yield Step((*words, *z.prior_words()), detail="brief")
+    yield Step(words, detail="brief")
+    yield z.prior_step()
     yield from z.integral_steps(
         y.held_to(own.structure) for y, own in zip(letters, fits, strict=True)
     )

@@ -43,6 +43,7 @@ _MOST_TRIALS = 120  # however short the conditions are
 _MOST_UNFOLDINGS = 24  # choices among the values of variables that are formulas in others
 _TRIED_COUNTS = 64  # at which a formula that is no polynomial is tested for being whole
 _MOST_CORNERS = 32  # five variables; more would leave each corner too few boxes
+_SWAMPED_BITS = 128
 _BISECTION_BITS = 384  # as many digits cancel near a narrow dip
 _DIVE = 1 / 16  # the depth that the more promising half of a box adds, where the other adds 1
 _MOST_OCTAVES = 2**18  # of a distance from an end, so that a witness can be written down
@@ -186,6 +187,8 @@ def _trial(
     while True:
         # Each value that is put in lets the conditions cut the axes that remain.
         if point:
+            if any(_is_swamped(c.scalar, point) for c in region.conditions):
+                return None
             term = Term(ONE, Region(region.axes, region.conditions)).subs(point)
             if term is None or not (cells := fold(term.region)):
                 return None
@@ -194,6 +197,16 @@ def _trial(
             return None if region.conditions else {x: point[x] for x in point if x in asked}
         x = waiting.pop()
         point[x] = _value(region.axes[x], choices if region.conditions else None)
+
+
+def _is_swamped(s: Scalar, point: Point) -> bool:
+    """Whether hypergeometric functions cancel so far there that a sign would take seconds."""
+    costly = isinstance(s, Poly) and any(isinstance(g, sympy.hyper) for g in s.generators)
+    if not costly or not symbols_of(s) <= point.keys():
+        return False
+    with balls.working(_SWAMPED_BITS):
+        value = balls.ball(s, {x: balls.ball(point[x]) for x in symbols_of(s)})
+    return value.contains(0) and not value.is_zero()
 
 
 def _value(axis: Axis, choices: random.Random | None) -> Scalar:

@@ -68,7 +68,10 @@ def at_point(upper: Row, lower: Row, z: arb) -> arb:
         series = _series(above, below)
         series.requests += 1
         kept = series(z) if series.requests > _FEW_POINTS and 0 < z < _QUICK_ARGUMENT else None
-        if _is_accurate(found := _by_arb(above, below, z).real if kept is None else kept):
+        if kept is not None and _is_accurate(kept):
+            return kept
+        found = _by_arb(above, below, z).real
+        if _is_accurate(found) or len(above) == len(below) == 1:  # there Arb has the best method
             return found
     above, scale, w = _transformed(above, below, z)
     if (summed := _series(above, below)(w)) is not None and _is_accurate(summed):

@@ -50,6 +50,7 @@ _LOG_EXCESS = 50.0  # of M over the level of the integral; beyond it a cut is ch
 _MOST_CELLS = {1: 10_000, 2: 30_000}  # by dimension; a cover that needs more is not converging
 _MARGIN_BITS = {1: 1, 2: 4}  # for the errors of many panels together
 _LAST_TAIL = 2**30  # a tail that is not negligible by this t hardly falls at all
+_NARROW_CELL = 2.0**-5
 _NARROWEST_CELL = 2.0**-92  # cuts that go on past this are closing in on a singularity
 _FLOAT_LIMIT = 1e300  # stands for an infinite logarithm, so that differences stay numbers
 _TABLED_BITS, _TABLED_SPANS = 256, 256
@@ -335,7 +336,7 @@ class _Cover:
         if self._looks_small(cell):
             if self._neglect_bounded(cell):
                 return None
-            if self._looks_small(cell, by=_LOG_EXCESS / 4):
+            if self._looks_small(cell, by=_LOG_EXCESS / 4) and not self._may_cancel(cell):
                 return 0 if cell.parts else self._loosest(cell)
         level = max(self.level, cell.middle + cell.log_volume - 2)
         allowed = level - cell.log_volume + _LOG_EXCESS + self.depth / 8
@@ -360,6 +361,11 @@ class _Cover:
                 self.panels.append(Panel(cell, ellipses))
                 return None
         return _worst(cell, bounds)
+
+    def _may_cancel(self, cell: Cell) -> bool:
+        """Where a sum cancels, a cut only halves the bound, so a narrow cell is integrated."""
+        narrow = self.dimension == 1 and cell.halves[0] < _NARROW_CELL
+        return narrow and bool(cell.forms.without_zeros[2].powers)
 
     def _neglect_bounded(self, cell: Cell) -> bool:
         self.spend(BOX_COST)

@@ -39,6 +39,13 @@ def test_an_integral_up_to_its_ends(f, lower, upper):
     assert float(found.evalf(11)) == pytest.approx(float(expected), rel=1e-9)
 
 
+def test_a_sum_that_cancels():
+    """It is e^(−x), as the difference of cosh x and sinh x."""
+    f = hyper([], [HALF], x**2 / 4) - x * hyper([], [3 * HALF], x**2 / 4)
+    found = Model(f * exp(-x), Improper(1, (x, 0, 20))).marginal_likelihood()
+    assert float(found.evalf(8)) == pytest.approx(0.5)
+
+
 def gauss(a, b, c):
     return log_gauss(*map(fmpq, (a, b, c))), lambda u: mpmath.log(
         mpmath.hyp2f1(a, b, c, -mpmath.expm1(u))

@@ -114,6 +114,7 @@ def test_the_same_model_by_hand():
     factor = bayes_factor(full, Model(Normal(a, variance=v).likelihood(y), shared))
     assert float(factor.log()) == pytest.approx(Grid(y, x).log_factor, rel=1e-10)
     assert factor.check().agrees and factor.derivation.verify()
+    assert full.posterior(slopes[0]).mean().derivation.verify()
 
 
 def test_a_ridge_prior_in_many_variables():

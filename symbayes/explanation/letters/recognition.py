@@ -91,7 +91,7 @@ def families(
 
     Their letters have the subscript `below`, or else the tag of their parameter.
     """
-    if _is_entangled(term):
+    if is_entangled(term):
         return None
     roots: dict[Symbol, Symbol] = {}
     if (forms := recognised(term, legend)) is None:
@@ -110,7 +110,7 @@ def families(
     return tuple(found)
 
 
-def _is_entangled(term: Term) -> bool:
+def is_entangled(term: Term) -> bool:
     """Whether so many pairs of normal variables are tied through letters, as four coefficients of
     a regression are, that their formulas would be the inverse of a whole matrix of letters."""
     lines = {x for x, axis in term.region.axes.items() if axis == Interval()}

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
+import sympy
 from flint import fmpq
 
 from symbayes.derivation.compact import in_decimals
@@ -43,6 +44,10 @@ class _Named(Distribution):
     def _in_own_letters(self, expr: Expr) -> Expr:
         lone = len(symbols := expr.free_symbols) == 1
         return expr.xreplace(dict.fromkeys(symbols, self.variables[0])) if lone else expr
+
+    def _quantity(self, value: Any) -> tuple[Self, Expr]:
+        own = self._in_own_letters(value) if isinstance(value, sympy.Expr) else value
+        return super()._quantity(own)
 
     def description(self) -> Prose:
         if self.form or len(self.terms[0].region.axes) == 1:

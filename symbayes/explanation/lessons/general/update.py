@@ -21,7 +21,7 @@ from symbayes.exact.polynomials import linear
 from symbayes.exact.scalars import Symbol, apply, symbols_of, variable
 from symbayes.explanation.letters.legend import Legend
 from symbayes.explanation.letters.lettering import LetteredPrior, shape, subscripted
-from symbayes.explanation.letters.recognition import Updated, families, joint_shape
+from symbayes.explanation.letters.recognition import Updated, families, is_entangled, joint_shape
 from symbayes.explanation.letters.rows import LetteredRows
 from symbayes.integration.engine import marginalise
 from symbayes.integration.events import within
@@ -141,7 +141,8 @@ class Update:
         for f in self.factors or ():
             if f.x == x and f.term.symbols.isdisjoint(self.free - {x}):
                 return Marginal(self.legend, joint_shape([f]), f)
-        if len(self.variables) == 1 or any(block.rest != ONE for block in self.blocks):
+        unsummed = any(block.rest != ONE for block in self.blocks)
+        if len(self.variables) == 1 or unsummed or is_entangled(whole):
             return Marginal(self.legend, whole, None)
         try:
             term, *others = marginalise([whole], frozenset({x}))[0]

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Self
 
+import sympy
 from flint import fmpq
 
 from symbayes.algebra.kernel import as_kernel, power
@@ -158,7 +159,11 @@ class CoefficientLesson(Lesson):
                 Label("y"),
                 " at the ",
             ),
-            *("means of the predictors is normal about ", Label("ȳ"), ", with variance "),
+            *(
+                "means of the predictors is normal about ",
+                Leaf(sympy.Symbol("ybar")),
+                ", with variance ",
+            ),
             *(Fraction(v, show(z.n)), "."),
         )
         return [*steps, Step(words, detail="brief")]

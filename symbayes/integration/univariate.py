@@ -93,7 +93,12 @@ class Univariate:
                     self._masses[i] = integrate([term]).kernel
                 found.append(self._masses[i])
             elif part is not None:
-                found.append(integrate([part]).kernel)
+                try:
+                    found.append(integrate([part]).kernel)
+                except UnsolvedError:
+                    if (meshed := self.area([(lower, upper)])) is None:
+                        raise
+                    return meshed
         return total(found)
 
     @cached_property

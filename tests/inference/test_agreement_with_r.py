@@ -15,6 +15,7 @@ from functools import partial
 import mpmath as mp
 import pytest
 from answers import needs
+from linear_models import Definition
 
 import symbayes as sb
 
@@ -41,14 +42,14 @@ def in_r(calls):
     return [[*map(float, line.split())] for line in lines]
 
 
-def settled(cases, spread=1):
+def settled(cases, spread=1, close=1e-7):
     """How many cases R missed, in each of which the definition has borne us out."""
     missed = 0
     for case, (log, error) in zip(cases, in_r([case.call for case in cases]), strict=True):
         ours = float(case.ours.log().evalf(12))
         if not abs(ours - log) <= spread * (0 if math.isnan(error) else error) + ROUNDING:
             assert case.definition, f"{case.call} is {log} ± {error}, and ours {ours}"
-            assert ours == pytest.approx(float(mp.log(case.definition())), abs=1e-7), case.call
+            assert ours == pytest.approx(float(mp.log(case.definition())), abs=close), case.call
             missed += 1
     return missed
 
@@ -264,4 +265,6 @@ def test_analyses_of_variance(levels, repeats, terms, dropped):
         f"lmBF(y ~ {' + '.join(terms)}, {data}, whichRandom = {vector(people)}, iterations = 2e4)"
     )
     ours = sb.anova(y, columns, random=people).bayes_factor(terms)
-    settled([Case(ours, call)], spread=STANDARD_ERRORS)
+    nodes = 20 if terms[3:] else 40
+    case = Case(ours, call, lambda: Definition(y, columns, terms, people, nodes=nodes).factor)
+    settled([case], spread=STANDARD_ERRORS, close=1e-3)

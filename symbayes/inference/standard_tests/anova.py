@@ -38,6 +38,7 @@ from symbayes.exact.factoring import real_power
 from symbayes.exact.scalars import HALF, Scalar
 from symbayes.explanation.lessons.standard_tests.layout import EFFECT, VARIANCE, Layout
 from symbayes.inference.model import Model
+from symbayes.inference.standard_tests.estimates import Coefficient
 from symbayes.inference.standard_tests.options import read_scale
 from symbayes.inference.standard_tests.submodels import Submodels, Terms
 from symbayes.integration.engine import Worked, integrate
@@ -191,7 +192,9 @@ class Anova(Submodels):
             joint = Term(layout.with_effect(term, cell) / model.evidence.kernel, _ANY_EFFECT)
             steps = partial(variance_analysis.effect_steps, layout, term, cell)
             terms = times([joint], model.joint_prior.terms)
-            self._effects[term, cell] = Derived((EFFECT,), terms, steps, "posterior")
+            name = f"the effect at {_cell(self._design, term, cell)}"
+            found = Derived((EFFECT,), terms, steps, "posterior")
+            self._effects[term, cell] = Coefficient(found, f"posterior of {name}", name)
         return self._effects[term, cell]
 
     def _estimated(self, mass: Any) -> list[tuple[str, str, list[Kernel]]]:
@@ -216,19 +219,27 @@ class Anova(Submodels):
         share = read_share(mass, "the mass")
         return Summary(variance_analysis.effects_table(self._estimated(share), share))
 
-    def _estimates(self) -> tuple[Summary, Iterator[Step]]:
+    def _estimates(self) -> tuple[Summary, list[Step]]:
         layout = self._stated(self.terms)[0]
         term = next(iter(layout.terms))
         first = next(self._design.cells(term))
-        return self.effects(), variance_analysis.effect_steps(layout, term, first)
+        return self.effects(), [*variance_analysis.effect_steps(layout, term, first)]
 
     def plot(self, ax: Axes | None = None, *, mass: Any = "0.95") -> Axes:
         """The posterior median and interval of each fixed effect."""
-        from symbayes.plotting import effect_plots
+        import numpy as np
+
+        from symbayes.plotting import data_plots
 
         share = read_share(mass, "the mass")
-        rows = [(f"{term} = {level}", values) for term, level, values in self._estimated(share)]
-        return effect_plots.intervals(rows, share, ax)
+        rows = self._estimated(share)
+        numbers = np.array([[float(enclosure(x, 12)) for x in values] for _, _, values in rows])
+        band = data_plots.Band(np.arange(len(rows), dtype=float), *numbers.T)
+        noun = f"effect: posterior median and {float(100 * share):.10g}% interval"
+        return data_plots.forest(band, [f"{term} = {level}" for term, level, _ in rows], noun, ax)
+
+    def _plot_caption(self) -> str:
+        return "The posterior medians of the effects, with their 95% intervals"
 
     def _subsets(self) -> list[Terms]:
         """The whole table is refused before any of it is worked."""

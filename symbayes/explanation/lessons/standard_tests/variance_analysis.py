@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import starmap
 
 import sympy
 from flint import fmpq
@@ -11,6 +12,7 @@ from flint import fmpq
 from symbayes.algebra.kernel import Kernel, as_kernel
 from symbayes.algebra.regions import HALF_LINE, Condition
 from symbayes.data.designs import Cell, Design, Names, Stratum
+from symbayes.data.variables import Factor
 from symbayes.derivation.claims import closing, evaluation
 from symbayes.derivation.compact import in_decimals
 from symbayes.derivation.display import quoted, show, show_named
@@ -33,6 +35,7 @@ from symbayes.derivation.tree import (
     Step,
     Table,
 )
+from symbayes.exact.categories import category
 from symbayes.exact.scalars import HALF, Scalar, Symbol, variable
 from symbayes.explanation.lessons.standard_tests.layout import EFFECT, VARIANCE, Layout
 from symbayes.explanation.lessons.standard_tests.wording import Wording
@@ -80,7 +83,13 @@ def wording(effect: Layout, null: Layout, scale: Scalar) -> Wording:
         (said[0],),
         (said[1],),
         f"Do the data show {said[0]}{beside}?",
+        columns=(("y", design.y), *starmap(_column, design.factors.items())),
     )
+
+
+def _column(name: str, factor: Factor) -> tuple[str, list[Scalar]]:
+    labels: list[Scalar] = [*map(category, factor.levels)]
+    return name, [*map(labels.__getitem__, factor.codes)]
 
 
 def factor_steps(

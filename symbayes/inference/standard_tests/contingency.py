@@ -1,7 +1,9 @@
 """The Gunel–Dickey test of independence in a contingency table, as two ordinary models."""
 
+from __future__ import annotations
+
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial, reduce
 from itertools import chain
 from typing import TYPE_CHECKING, Any, Self
@@ -28,12 +30,16 @@ from symbayes.runtime.progress import watched
 from symbayes.runtime.records import replaced
 
 if TYPE_CHECKING:
-    from symbayes.explanation.lessons.standard_tests import association, margins
+    from matplotlib.axes import Axes
+
+    from symbayes.explanation.lessons.standard_tests import association, margins, odds_ratio
 else:
     association = DeferredModule("symbayes.explanation.lessons.standard_tests.association")
     margins = DeferredModule("symbayes.explanation.lessons.standard_tests.margins")
+    odds_ratio = DeferredModule("symbayes.explanation.lessons.standard_tests.odds_ratio")
 
 _NAMES = "association", "independence"
+_EFFECT_NAME = "log odds ratio"
 _DESIGNS = "none", "total", "rows", "columns", "both"
 _MANY_TABLES = 2000  # whose weights are slow to add, but at a whole concentration
 _RATE, _FIRST, _SECOND, _X1, _X2, _EFFECT = sympy.symbols("lambda theta1 theta2 x1 x2 phi")
@@ -57,13 +63,15 @@ class ContingencyTest(StandardTest):
 
 
 class _LogOddsRatio(Function):
-    """Its working opens with why two binomial counts say all about it."""
+    """Its working goes from the table to two beta posteriors, and stops."""
 
-    line = "row"
+    _working: Callable[[Symbol], Iterator[Step]]
 
     def origin(self) -> Iterator[Step]:
-        yield association.odds_ratio_step(self.line, _FIRST, _SECOND)
-        yield from super().origin()
+        return self._working(self.variables[0])
+
+    def _axis_name(self) -> str:
+        return _EFFECT_NAME
 
 
 class OddsRatioTest(ContingencyTest, EffectTest):
@@ -86,13 +94,22 @@ class OddsRatioTest(ContingencyTest, EffectTest):
     @cached_property
     def effect(self) -> Distribution:
         """The posterior of the log odds ratio under association."""
-        found = _LogOddsRatio(self._rows.posterior(), self.parameter, _EFFECT)
-        return replaced(found, line="column" if self._fixed == "columns" else "row")
+        joint, lines = self._rows.posterior(), _lines(self._counts, self._fixed)
+        line = "column" if self._fixed == "columns" else "row"
+        shares = dict(zip((_FIRST, _SECOND), lines, strict=True))
+        working = partial(odds_ratio.steps, line, shares, self._concentration, joint.terms)
+        return replaced(_LogOddsRatio(joint, self.parameter, _EFFECT), _working=working)
 
     @cached_property
     def effect_prior(self) -> Distribution:
         """Its prior under association, before any margin is known."""
         return self._rows.prior(self.parameter)
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """The prior and the posterior of the log odds ratio, with their heights at 0."""
+        ax = super().plot(ax)
+        ax.set_xlabel(_EFFECT_NAME)
+        return ax
 
 
 @watched

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import sympy
@@ -36,6 +37,12 @@ _THETA = sympy.Symbol("theta")
 _SCALES = HALF, real_power(HALF, HALF), fmpq(1)
 
 
+@lru_cache(maxsize=32)  # a series of tests shares its prior, and the mass of its cut
+def _logistic(null: Scalar, scale: Scalar, cut: Boolean | None) -> Prior:
+    prior = Prior((LogitLogistic(null, scale).bound([_THETA], "prior"),))
+    return prior if cut is None else prior.restricted(cut)
+
+
 class _Differing(Model):
     """The alternative, whose lesson states the prior on the log odds."""
 
@@ -44,8 +51,7 @@ class _Differing(Model):
     ) -> None:
         self.counts, self.null, self.scale, self.cut = counts, null, scale, cut
         likelihood = Binomial(counts[1], variable(_THETA)).likelihood(counts[0])
-        prior = Prior((LogitLogistic(null, scale).bound([_THETA], "prior"),))
-        super().__init__(likelihood, prior if cut is None else prior.restricted(cut), name="H1")
+        super().__init__(likelihood, _logistic(null, scale, cut), name="H1")
 
     @cached_property
     def lesson(self) -> ProportionLesson:

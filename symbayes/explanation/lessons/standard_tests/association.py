@@ -192,16 +192,6 @@ def _total_steps(
     return [Step(words, (chain,), detail="brief")], ratio, quoted(value, figure(value))
 
 
-def odds_ratio_step(line: str, first: Symbol, second: Symbol) -> Step:
-    """Why the counts of two rows, or of two columns, may be taken as binomial."""
-    words = (
-        *("The odds ratio depends only on ", Leaf(first), " and ", Leaf(second), ", the first "),
-        *(f"cell's share of each {line}. Under ", _H1, " these have independent beta priors, and "),
-        f"the table bears on them only through a binomial count in each {line}.",
-    )
-    return Step(words, detail="brief")
-
-
 def _named(own: _Counts) -> Node:
     return Quantity(Label("D", arguments=(own.name,)), own.shares.average)
 

@@ -68,13 +68,18 @@ class ProportionLesson(Lesson):
     def wording(self) -> Wording:
         y, n, _ = self.counts
         places = clauses(map(_place, self.ranges), " or ")
+        question = "Does a proportion differ from its null value?"
+        if self.side:
+            question = f"Is a proportion {'above' if self.side > 0 else 'below'} its null value?"
+        elif self.cut:
+            question = "Does a proportion lie in a stated range, or have its null value?"
         return Wording(
             ("test of a proportion",),
             (quoted(y), f" success{'es' * (y != 1)} in ", quoted(n), f" trial{'s' * (n != 1)}"),
             ("a logistic prior of scale ", quoted(self.scale), " on the log odds"),
             ("a proportion ", *(places if self.cut else ("other than ", quoted(self.null)))),
             ("a proportion of ", quoted(self.null)),
-            "Does a proportion differ from its null value?",
+            question,
             "the proportion",
         )
 

@@ -109,12 +109,13 @@ def correlation_test(
 
         B₁₀ = B(1/2, α + (n − 1)/2) / B(1/2, α) · ₂F₁((n − 1)/2, (n − 1)/2; n/2 + α; r²).
     """
-    first = read_measurements(x, "x")
-    second = read_measurements(y, "y", x, n := len(first))
+    names = _name(x, "x"), _name(y, "y")
+    first = read_measurements(x, names[0])
+    second = read_measurements(y, names[1], x, n := len(first))
     _require_pairs(n)
     sums = xx, yy, xy = _products(first, first), _products(second, second), _products(first, second)
     noise = _rounding_noise(first, xx), _rounding_noise(second, yy)
-    for name, squares, floor in zip("xy", sums, noise, strict=False):
+    for name, squares, floor in zip(names, sums, noise, strict=False):
         if balls.sign(squares - floor) <= 0:
             raise InputError(
                 f"The column {name} is constant{' up to rounding' * (squares != 0)}, so it has no "
@@ -123,15 +124,14 @@ def correlation_test(
     left = xx * yy - xy * xy
     if balls.sign(left - noise[0] * yy - noise[1] * xx) <= 0:
         raise InputError(
-            f"The column y is a straight line in x{' up to rounding' * (left != 0)}, so the "
+            f"The column {names[1]} is a straight line in {names[0]}"
+            f"{' up to rounding' * (left != 0)}, so the "
             "correlation is 1 or −1, which bivariate normal pairs never give. Check that one was "
             "not computed from the other."
         )
-    return _test(
-        Pairs(n, xy * real_power(xx * yy, -HALF), sums),
-        scale,
-        _read_event(alternative, interval, outside),
-    )
+    columns = tuple(zip(names, (first, second), strict=True))
+    data = Pairs(n, xy * real_power(xx * yy, -HALF), sums, columns)
+    return _test(data, scale, _read_event(alternative, interval, outside))
 
 
 @watched
@@ -202,6 +202,11 @@ def _products(x: Column, y: Column) -> Scalar:
     else:
         raw = add(map(mul, x, y))
     return raw - x.total() * y.total() / len(x)
+
+
+def _name(column: Any, usual: str) -> str:
+    name = getattr(column, "name", None)
+    return name if isinstance(name, str) and name else usual
 
 
 def _rounding_noise(column: Column, squares: Scalar) -> Scalar:

@@ -97,6 +97,7 @@ class CorrelationLesson(Lesson):
             ("no correlation",),
             "Are two measurements correlated?",
             "the correlation",
+            columns=self.data.columns,
         )
 
     @property

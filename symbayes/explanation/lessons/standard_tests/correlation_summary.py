@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import sympy
 
+from symbayes.exact.columns import Column
 from symbayes.exact.scalars import Scalar
 
 RHO = sympy.Symbol("rho")
@@ -16,3 +17,4 @@ class Pairs(NamedTuple):
     r: Scalar
     sums: tuple[Scalar, Scalar, Scalar] | None = None
     """Of the squares of x, those of y, and their products, about the means; if they were seen."""
+    columns: tuple[tuple[str, Column], ...] = ()

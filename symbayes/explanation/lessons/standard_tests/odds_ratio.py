@@ -9,7 +9,7 @@ from symbayes.algebra.terms import Term
 from symbayes.derivation.claims import inside
 from symbayes.derivation.display import quoted, show, show_named
 from symbayes.derivation.formulas import clauses, less
-from symbayes.derivation.tree import Call, Equation, Fraction, Label, Leaf, Quantity, Step
+from symbayes.derivation.tree import Call, Equation, Fraction, Label, Leaf, Prose, Quantity, Step
 from symbayes.exact.scalars import Scalar, Symbol, variable
 from symbayes.explanation import naming
 from symbayes.explanation.lessons.statement_steps import proportional
@@ -25,7 +25,7 @@ def steps(
     """Each `line`, a row or a column, has two `counts`, keyed by the share of the first. The
     posterior of those shares is `joint`."""
     first, second = map(Leaf, counts)
-    words = (
+    words: Prose = (
         *(
             "The odds ratio depends only on ",
             first,

@@ -92,6 +92,11 @@ class Design:
         means = (k * self.cell_mean(t, tuple(map(places.__getitem__, t))) for k, t in _signed(term))
         return sum(means, fmpq())
 
+    def pattern(self, term: Names, cell: Cell) -> list[fmpq]:
+        """For each row, the covariance of its effect with this cell's, if a contrast's is 1."""
+        values = {own: _covariance(own, cell, self.levels(term)) for own in self.cells(term)}
+        return [*map(values.__getitem__, zip(*(self.factors[f].codes for f in term), strict=True))]
+
     def between(self, term: Names) -> fmpq:
         """The sum of squares between its cells."""
         if not term:
@@ -174,8 +179,7 @@ class Design:
         found = fmpq_mat(len(cells), len(cells))
         for (i, (k, a)), (j, (other, b)) in product(enumerate(cells), repeat=2):
             if k == other:
-                margins = zip(a, b, self.levels(terms[k]), strict=True)
-                found[i, j] = ratio**k * math.prod((p == q) - fmpq(1, n) for p, q, n in margins)
+                found[i, j] = ratio**k * _covariance(a, b, self.levels(terms[k]))
         return found
 
     def _grams(self, terms: Sequence[Names]) -> tuple[fmpq_mat, dict[int, fmpq_mat], Counter[int]]:
@@ -216,6 +220,12 @@ class Design:
             df -= left[0, 0] != 0
             left = _swept(left)
         return df, left[0, 0]
+
+
+def _covariance(a: Cell, b: Cell, levels: Sequence[int]) -> fmpq:
+    """Of the effects in two cells, where the orthonormal contrasts have the variance 1."""
+    margins = zip(a, b, levels, strict=True)
+    return math.prod(((p == q) - fmpq(1, n) for p, q, n in margins), start=fmpq(1))
 
 
 def _interpolated(values: list[list[fmpq]]) -> list[list[fmpq]]:

@@ -22,7 +22,7 @@ from symbayes.documents.blocks import (
 from symbayes.documents.citing import Ledger
 from symbayes.documents.estimates import Estimates
 from symbayes.documents.wording import valued
-from symbayes.errors import SymbayesError
+from symbayes.errors import LimitError, SymbayesError, UnsolvedError
 from symbayes.exact.scalars import to_sympy
 from symbayes.explanation.lessons.standard_tests import selection
 from symbayes.explanation.lessons.standard_tests.wording import Wording
@@ -70,12 +70,16 @@ def working(
             yield from _submodels(analysis)
             said.append(_best(analysis))
     if "posterior" in chosen and analysis is not None:
-        table, posterior = analysis._estimates()
         yield Heading(("The size of the effects",))
-        yield from worked(ledger.enter(posterior), detail)
-        yield say("The table summarises the posterior under the model with every term.")
-        yield table.table
-        panels.insert(0, CaptionedPanel(titled(analysis.plot), (analysis._plot_caption(),)))
+        try:
+            table, posterior = analysis._estimates()
+        except (UnsolvedError, LimitError) as error:
+            yield say(str(error))
+        else:
+            yield from worked(ledger.enter(posterior), detail)
+            yield say("The table summarises the posterior under the model with every term.")
+            yield table.table
+            panels.insert(0, CaptionedPanel(titled(analysis.plot), (analysis._plot_caption(),)))
     if "posterior" in chosen and isinstance(test, EffectTest):
         effect = test.effect
         estimates = Estimates([effect], style, lone=False)

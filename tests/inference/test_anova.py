@@ -77,7 +77,10 @@ def test_another_scale():
     assert float(found) == pytest.approx(Definition(LENGTH, TEETH, "ab", scale=1).factor, 1e-6)
 
 
-@pytest.mark.parametrize("name", ["one-way", "one-way, unbalanced", "two-way", "repeated measures"])
+@pytest.mark.parametrize(
+    "name",
+    ["one-way", "one-way, unbalanced", "two-way", "three terms, unbalanced", "repeated measures"],
+)
 def test_the_derivation_verifies(name):
     (y, columns), _, random = DESIGNS[name]
     found = sb.anova(y, columns, random=random).bayes_factor(None, against=random)

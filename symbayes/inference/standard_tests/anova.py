@@ -86,6 +86,8 @@ class _Stated(Model):
 class Anova(Submodels):
     """An analysis of variance. The priors of its fixed effects have the `scale`."""
 
+    _table_bits = 24  # as each costs much in three dimensions
+
     def __init__(self, design: Design, scale: Any) -> None:
         self._design, self.scale = design, read_scale(scale, _SCALES)
         fixed = [name for name in design.factors if name not in design.random]
@@ -185,7 +187,7 @@ class Anova(Submodels):
                 )
             if layout.strata is None and self.terms[1:]:
                 raise UnsolvedError(
-                    "The design is unbalanced and has two factors, and the posterior of its "
+                    "The design is unbalanced and has several factors, and the posterior of its "
                     "effects cannot be certified. Give every cell equally many rows, or analyse "
                     "one factor."
                 )
@@ -223,7 +225,7 @@ class Anova(Submodels):
         layout = self._stated(self.terms)[0]
         term = next(iter(layout.terms))
         first = next(self._design.cells(term))
-        return self.effects(), [*variance_analysis.effect_steps(layout, term, first)]
+        return self.effects(), [*variance_analysis.shrinkage_steps(layout, term, first)]
 
     def plot(self, ax: Axes | None = None, *, mass: Any = "0.95") -> Axes:
         """The posterior median and interval of each fixed effect."""
@@ -235,7 +237,7 @@ class Anova(Submodels):
         rows = self._estimated(share)
         numbers = np.array([[float(enclosure(x, 12)) for x in values] for _, _, values in rows])
         band = data_plots.Band(np.arange(len(rows), dtype=float), *numbers.T)
-        noun = f"effect: posterior median and {float(100 * share):.10g}% interval"
+        noun = f"median and {float(100 * share):.10g}% interval"
         return data_plots.forest(band, [f"{term} = {level}" for term, level, _ in rows], noun, ax)
 
     def _plot_caption(self) -> str:

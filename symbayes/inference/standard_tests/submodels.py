@@ -68,6 +68,7 @@ class Submodels(Tabular):
     # What a kind of linear model says for itself. Terms come in their own order.
 
     scale: Scalar | None
+    _table_bits = 48  # so that most later questions need no second quadrature
 
     def at_scale(self, scale: Any) -> Submodels:
         raise NotImplementedError
@@ -183,12 +184,12 @@ class Submodels(Tabular):
             found[terms] = (
                 ONE if terms == self._kept else selection.added([self._factor(terms) / base])
             )
-            enclosure(found[terms], 48)
+            enclosure(found[terms], self._table_bits)
         return found
 
     @cached_property
     def _ranked(self) -> dict[Terms, Kernel]:
-        rows = sorted(self._factors.items(), key=lambda row: -midpoint(enclosure(row[1], 32)))
+        rows = sorted(self._factors.items(), key=lambda row: -midpoint(enclosure(row[1], 24)))
         return dict(rows)
 
     @cached_property

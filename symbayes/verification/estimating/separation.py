@@ -48,6 +48,7 @@ from symbayes.verification.estimating.integrals import (
     nesting,
     work,
 )
+from symbayes.verification.estimating.orthant import over_orthant
 from symbayes.verification.estimating.rewriting import CASE_AXES
 from symbayes.verification.estimating.transcendental import Exp, Log
 
@@ -155,10 +156,6 @@ def _tied(factors: Powers, axes: Axes, conditions: Sequence[Cases]) -> Formula:
     """The integral over variables that do not separate, by whichever method can afford it."""
     sums = sum(axis.discrete for axis in axes.values())
     nested = _nested(factors, axes, conditions) if sums < 2 or len(axes) <= _NESTED_AXES else None
-    if nested and nested.dimensions > 1 and len(axes) > 2 and not sums:
-        # A shared scale that is rescaled away ties together the groups that it kept apart.
-        other = _nested(factors, axes, conditions, sparing=True)
-        nested = other if other.dimensions < nested.dimensions else nested
     if not sums and nested and nested.dimensions > 1:
         with suppress(ValueError):
             held = frozenset().union(*(c.variables for c in conditions))
@@ -166,9 +163,12 @@ def _tied(factors: Powers, axes: Axes, conditions: Sequence[Cases]) -> Formula:
             if (fewer := _product(product(rest), left, conditions)).dimensions < nested.dimensions:
                 return fewer
     if not sums and nested and nested.dimensions > 2:
-        # So does a shared location, such as one effect for several studies.
+        # A shared scale or location that is rescaled away ties the groups that it kept apart.
         other = _nested(factors, axes, conditions, most_ties=3)
-        nested = other if other.dimensions <= 2 else nested
+        nested = other if other.dimensions <= min(3, nested.dimensions - 1) else nested
+    if not sums and not conditions and nested and nested.dimensions == 3:
+        other = _nested(factors, axes, (), orthant=True)
+        nested = other if other.dimensions < 3 else nested
     if nested:
         mixed = sums < len(axes)
         quick = nested.dimensions <= 1 + mixed and work(nested) <= _NESTED_WORK * 100**mixed
@@ -185,13 +185,13 @@ def _nested(
     axes: Axes,
     conditions: Sequence[Cases],
     *,
-    sparing: bool = False,
     most_ties: float = math.inf,
+    orthant: bool = False,
 ) -> Formula:
     """One variable at a time, over the factors that hold it; the least entangled goes first.
 
-    If it is `sparing`, a scale that meets several other variables is not rescaled. Nor is any
-    variable whose factors hold more than `most_ties`.
+    No variable is rescaled whose factors hold more than `most_ties`. With `orthant`, the last
+    three may go together.
     """
     left = dict(axes)
 
@@ -205,7 +205,6 @@ def _nested(
         key = waited_for, ties, nesting(body), 2 if isinstance(axis, PointAxis) else axis.whole
         # A lone integral is left to plain quadrature, which assumes nothing of its form.
         inner = len(left) > 1 or len(body.variables) > 2
-        inner &= not (sparing and ties > 2 and isinstance(axis, RangeAxis) and bool(axis.parts))
         inner &= ties <= most_ties
         if inner and not own and not waited_for and (found := _rescaled(x, axis, body)):
             return (0, found.rank, key), found.formula
@@ -213,6 +212,8 @@ def _nested(
 
     plans: dict[Variable, tuple[tuple[object, ...], Formula]] = {}
     while left:
+        if orthant and (whole_rest := over_orthant(factors, left)):
+            return whole_rest
         plans = {x: plans.get(x) or plan(x) for x in left}
         x = min(left, key=lambda x: plans[x][0])
         inner = plans[x][1]

@@ -1,13 +1,15 @@
 """One model of an analysis of variance as it was stated: its terms, and what the data say."""
 
 import math
-from collections.abc import Callable, Sequence
+import operator
+from collections.abc import Sequence
 
 import sympy
 from flint import fmpq
 
 from symbayes.algebra.kernel import Kernel, exponential, power, product
 from symbayes.data.designs import Cell, Design, Names, Stratum
+from symbayes.exact.columns import Column
 from symbayes.exact.factoring import cancel, factor
 from symbayes.exact.scalars import HALF, PI, Scalar, Symbol, add, variable
 from symbayes.runtime.lazy import cached_property
@@ -103,25 +105,18 @@ class Layout:
         return others * error * power(spread / own.size, HALF) * _normal(fmpq(), spread * g * v)
 
     def unbalanced_effect(self, term: Names, cell: Cell) -> tuple[Scalar, Scalar]:
-        """Given g, the mean of an effect of a lone factor, and its variance over σ².
+        """Given each g, the mean of an effect, and its variance over σ².
 
-        Given the grand mean too, each level is drawn towards that by the share 1/(1 + ng).
+        With z the column of the term's XXᵀ at that cell, its covariance with y is gσ²z.
         """
         design, g = self.design, variable(self.terms[term])
-        counts = design.counts(term)
-        share = fmpq(1, len(counts))
-        weights = {level: (level == cell) - share for level in counts}
-        means = {level: design.cell_mean(term, level) for level in counts}
-
-        def over(values: Callable[[Cell], fmpq]) -> Scalar:
-            return add(values(level) / (1 + n * g) for level, n in counts.items())
-
-        precision = over(lambda j: fmpq(counts[j]))
-        grand = cancel(over(lambda j: counts[j] * means[j]) / precision)
-        pull = over(weights.__getitem__)
-        mean = g * over(lambda j: weights[j] * counts[j] * means[j]) + pull * grand
-        variance = g * over(lambda j: weights[j] ** 2) + pull * pull / precision
-        return cancel(mean), cancel(variance)
+        z = design.pattern(term, cell)
+        responses = z, [*map(operator.add, design.y, z)]
+        others = (Design(Column.of(y), design.factors, design.random) for y in responses)
+        own, both = (Layout(other, self.terms, self.scales).pencil[0] for other in others)
+        above, below, _ = self.pencil
+        mean = g * (both - own - above) / 2 / below
+        return cancel(mean), cancel(g * (self.spread(term) * below - g * own) / below)
 
 
 def _normal(mean: Scalar, variance: Scalar) -> Kernel:

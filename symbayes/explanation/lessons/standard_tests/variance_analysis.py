@@ -355,10 +355,14 @@ def _separated(layout: Layout, strata: Sequence[Stratum]) -> tuple[list[Equation
 
 def effect_steps(layout: Layout, term: Names, cell: Cell) -> Iterator[Step]:
     """The posterior of one effect: a normal given each g and σ², averaged over those."""
-    design, alpha, v = layout.design, Leaf(EFFECT), variable(VARIANCE)
-    yield data_step(design)
+    yield data_step(layout.design)
     yield prior_step([layout], (f"The model has the grand mean and {_effects([*layout.terms])}. ",))
     yield squares_step(layout, ("the model",))
+    yield from shrinkage_steps(layout, term, cell)
+
+
+def shrinkage_steps(layout: Layout, term: Names, cell: Cell) -> Iterator[Step]:
+    design, alpha, v = layout.design, Leaf(EFFECT), variable(VARIANCE)
     gs = [*layout.terms.values()]
     place = " and ".join(map(" = ".join, zip(term, design.labels(term, cell), strict=True)))
     words: Prose = ("Write ", alpha, f" for the effect at {place}, and ", Leaf(VARIANCE), " for ")
@@ -367,11 +371,18 @@ def effect_steps(layout: Layout, term: Names, cell: Cell) -> Iterator[Step]:
     if layout.strata is None:
         mean, variance = layout.unbalanced_effect(term, cell)
         moments: list[Node] = [
-            Quantity(Label(name, arguments=(Leaf(gs[0]),)), as_kernel(s))
+            Quantity(Label(name, arguments=between(", ", map(Leaf, gs))), as_kernel(s))
             for name, s in (("m", mean), ("w", variance))
         ]
         moments[1] = Product((moments[1], Leaf(VARIANCE)))
-        words += ("Given ", Leaf(gs[0]), " and ", Leaf(VARIANCE), ", it is normal. Its mean ")
+        words += (
+            "Given ",
+            "each " * bool(gs[1:]),
+            Leaf(_G),
+            " and ",
+            Leaf(VARIANCE),
+            ", it is normal. Its mean ",
+        )
         words += (moments[0], " and its variance ", moments[1], " are those of ridge regression.")
     else:
         stratum = next(s for s in layout.strata if s.term == term)

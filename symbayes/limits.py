@@ -14,7 +14,7 @@ POINTS = 10**6
 SUBMODELS = 2**14
 """Submodels in the table of a regression or an analysis of variance."""
 
-EFFECTS = 1000
+EFFECTS = 100
 """Effects in the table or the plot of an analysis of variance."""
 
 UNBALANCED_CELLS = 50

@@ -86,6 +86,7 @@ class _Stated(Model):
 class Anova(Submodels):
     """An analysis of variance. The priors of its fixed effects have the `scale`."""
 
+    scale: Scalar
     _table_bits = 24  # as each costs much in three dimensions
 
     def __init__(self, design: Design, scale: Any) -> None:

@@ -60,8 +60,9 @@ class _OnLattice(Marginal):
         return [self._height(arb(x), bits), *[arb.nan()] * order]
 
     def estimate(self, x: float) -> arb:
-        height = self._height(arb(x), 0).mid()
-        return height if height > 0 else arb()
+        """What cannot be told from zero is zero, so that the tails have no floor."""
+        height = self._height(arb(x), 0)
+        return height.mid() if height > 0 else arb()
 
 
 class ScaleMarginal(_OnLattice):

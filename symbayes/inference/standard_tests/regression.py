@@ -8,23 +8,20 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cache
 from typing import TYPE_CHECKING, Any
 
-import sympy
 from flint import fmpq
 
-from symbayes.algebra.kernel import Kernel, exponential
-from symbayes.algebra.regions import HALF_LINE, Condition, Region
+from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.rows import Frame
-from symbayes.algebra.terms import Term, times
+from symbayes.algebra.terms import Term
 from symbayes.data.categorical import as_label
 from symbayes.data.labels import listed
 from symbayes.data.reading import capital, read_scalar, shown
 from symbayes.data.variables import named_columns, read_measurements, read_point
 from symbayes.derivation.tree import Label, Step
 from symbayes.distributions.distribution import Distribution
-from symbayes.distributions.families.continuous import InverseGamma, Normal
+from symbayes.distributions.families.continuous import Normal
 from symbayes.distributions.families.densities import Improper
 from symbayes.distributions.families.multivariate_normal import MultivariateNormal
 from symbayes.distributions.likelihood import Likelihood
@@ -37,17 +34,16 @@ from symbayes.explanation.lessons.standard_tests.design import (
     INTERCEPT,
     Design,
     fitted_mean,
-    mixing,
     predictor,
     slope,
 )
 from symbayes.explanation.lessons.standard_tests.t_summary import VARIANCE, G
 from symbayes.inference.model import Model
 from symbayes.inference.standard_tests import estimates
+from symbayes.inference.standard_tests.g_prior import averaged, factor_given_g, jzs_prior
 from symbayes.inference.standard_tests.least_squares import cross_products, require_estimable
 from symbayes.inference.standard_tests.options import read_scale
 from symbayes.inference.standard_tests.submodels import Submodels, Terms
-from symbayes.integration.engine import integrate, marginalise
 from symbayes.results.tables import Summary
 from symbayes.runtime.lazy import DeferredModule, cached_property
 from symbayes.runtime.progress import watched
@@ -68,7 +64,6 @@ _NUISANCE = {
     INTERCEPT: Improper(1, (INTERCEPT, None, None)),
     VARIANCE: Improper(1 / VARIANCE, (VARIANCE, 0, None)),
 }
-_SIZE, _COUNT, _SHARE = sympy.symbols("n p R2")
 
 
 class _Linear(Model):
@@ -162,7 +157,7 @@ class Regression(Submodels):
     def _prior_of_g(self) -> Distribution | None:
         if self.scale is None:
             return None
-        return InverseGamma.of(mixing(fmpq(self._design.size), self.scale))
+        return jzs_prior(fmpq(self._design.size), self.scale)
 
     def _model(self, terms: Terms, name: str) -> Model:
         places = self._design.places(terms)
@@ -188,16 +183,11 @@ class Regression(Submodels):
     def _factor(self, terms: Terms) -> Kernel:
         """From the model in letters, so that no submodel need be built."""
         design = self._design
-        numbers = fmpq(design.size), fmpq(len(terms)), design.r_squared(design.places(terms))
-        given = _factor_given_g().subs(dict(zip((_SIZE, _COUNT, _SHARE), numbers, strict=True)))
+        given = factor_given_g(design.size, len(terms), design.r_squared(design.places(terms)))
         if self.g is not None:
             return given.subs({G: self.g})
-        return integrate(term * given for term in self._density_of_g).kernel
-
-    @cached_property
-    def _density_of_g(self) -> tuple[Term, ...]:
         assert self._prior_of_g is not None
-        return self._prior_of_g.terms_for([G])
+        return averaged(given, self._prior_of_g)
 
     def _working(self, terms: Terms, against: Terms, label: Label, value: Kernel) -> Iterator[Step]:
         pair = dict.fromkeys(own for own in (terms, against) if own) or [()]
@@ -234,31 +224,6 @@ def _without(likelihood: Likelihood, places: Sequence[int]) -> Likelihood:
     frame = Frame({x: column for x, column in source.frame.columns.items() if x in used})
     own = replace(source, parameters=source.parameters.difference(zeros), named=named, frame=frame)
     return replace(likelihood, terms=(Term(term.kernel.subs(zeros)),), sources=(own,))
-
-
-@cache
-def _factor_given_g() -> Kernel:
-    """The Bayes factor against the intercept alone, as the engine finds it in g, n, p and R².
-
-    On orthonormal axes the centred response has n − 1 independent coordinates. Each of p has a
-    slope of its own as its mean, and together they have the share R² of the sum of squares.
-    """
-    n, p, share, v = map(variable, (_SIZE, _COUNT, _SHARE, VARIANCE))
-    z, beta = sympy.Symbol("z"), slope(0)
-    known = tuple(Condition(s, ">") for s in (v, variable(G), n - 1, share, 1 - share))
-
-    def coordinates(density: Kernel, count: Scalar, squares: Scalar) -> Kernel:
-        exponent = density.exponent / variable(z) ** 2 * squares
-        return density.subs({z: fmpq()}) ** count * exponential(exponent)
-
-    sampling = Normal(beta, variance=VARIANCE).terms_for([z])
-    joint = times(sampling, Normal(0, variance=v * variable(G)).terms_for([beta]))
-    (fitted,), _ = marginalise(joint, frozenset({z}))
-    residual = sampling[0].kernel.subs({beta: fmpq()})
-    data = coordinates(fitted.kernel.flat, p, share) * coordinates(residual, n - 1 - p, 1 - share)
-    evidence = integrate([Term(data / v, Region({VARIANCE: HALF_LINE}, given=known[1:]))])
-    found = evidence.kernel.flat
-    return found / found.subs({G: fmpq()})
 
 
 @watched

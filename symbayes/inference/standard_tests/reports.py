@@ -44,7 +44,8 @@ class StandardTest(BayesFactor):
     """The Bayes factor of an effect, H₁, against none, H₀.
 
     `working` derives that from its label and its value. It and `wording` are called only when
-    they are needed, and must pickle.
+    they are needed, and must pickle. A subclass that knows the value may give that in place of
+    the `models`, and build those when they are asked for.
     """
 
     scale: Scalar | None = None
@@ -54,9 +55,13 @@ class StandardTest(BayesFactor):
     """Whether to draw the factor only at whole scales."""
 
     def __init__(
-        self, models: tuple[Model, Model], working: Working, wording: Callable[[], Wording]
+        self, models: tuple[Model, Model] | Kernel, working: Working, wording: Callable[[], Wording]
     ) -> None:
-        super().__init__(models, names_of(models))
+        if isinstance(models, Kernel):
+            Result.__init__(self, models, None, list)
+            self.names = _TESTED
+        else:
+            super().__init__(models, names_of(models))
         self.label, self._working, self._wording = factor_label(_TESTED), working, wording
         self.explanation = partial(_test_steps, working, self.kernel, self.names, False)
 

@@ -10,7 +10,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import sympy
@@ -42,6 +42,7 @@ from symbayes.explanation.lessons.standard_tests.t_summary import (
 from symbayes.inference.model import Model
 from symbayes.inference.priors import Prior
 from symbayes.inference.standard_tests.effect_priors import MEDIUM, SCALES, Alternative
+from symbayes.inference.standard_tests.g_prior import averaged, factor_given_g, jzs_prior
 from symbayes.inference.standard_tests.options import read_scale
 from symbayes.inference.standard_tests.reports import EffectTest
 from symbayes.runtime.lazy import cached_property
@@ -113,11 +114,32 @@ class _Effect(Model):
             return MetaLesson(self.structure, self.studies, prior)
         return EffectSizeLesson(self.structure, self.studies[0], prior)
 
-    def factor_steps(self, label: Label, value: Kernel) -> Iterator[Step]:
-        return self.lesson.factor_steps(label, value)
 
-    def wording(self) -> Wording:
-        return self.lesson.wording()
+class _Studies:
+    """The data of one study or several. Their models are built when they are first needed."""
+
+    def __init__(self, studies: Sequence[tuple[TSummary, Groups]]) -> None:
+        self.summaries, self._groups = [s for s, _ in studies], [g for _, g in studies]
+        self._nuisances = [_nuisance(i + bool(studies[1:])) for i in range(len(studies))]
+
+    def _likelihood(self, shifted: bool) -> Likelihood:
+        parts: list[Likelihood] = []
+        studies = zip(self.summaries, self._groups, self._nuisances, strict=True)
+        for summary, groups, own in progress([*studies], "studies"):
+            base = variable(own.mean) if summary.sizes[1:] else fmpq()
+            means = base + summary.null + own.shift * shifted, base
+            parts += groups([*means[: len(summary.sizes)]], own.variance)
+        return balanced(operator.mul, parts, parts[0])
+
+    @cached_property
+    def likelihood(self) -> Likelihood:
+        return self._likelihood(shifted=True)
+
+    @cached_property
+    def null(self) -> Model:
+        pairs = zip(self.summaries, self._nuisances, strict=True)
+        priors = (prior for summary, own in pairs for prior in own.priors[: len(summary.sizes)])
+        return Model(self._likelihood(shifted=False), Prior(tuple(priors)), name="H0")
 
 
 class TTest(EffectTest):
@@ -125,21 +147,43 @@ class TTest(EffectTest):
 
     parameter, null = EFFECT, fmpq()
 
-    def __init__(self, effect: _Effect, null: Model) -> None:
-        super().__init__((effect, null), effect.factor_steps, effect.wording)
-        self._effect, self.scale = effect, effect.stated.scale
+    def __init__(self, studies: _Studies, stated: Alternative) -> None:
+        self._studies, self._stated, self.scale = studies, stated, stated.scale
+        value = self._as_regression()
+        super().__init__(self.models if value is None else value, self._steps, self._words)
+
+    def _as_regression(self) -> Kernel | None:
+        """One study under the whole Cauchy prior is a regression on one predictor."""
+        data, *others = self._studies.summaries
+        if others or self.scale is None or self._stated.ranges:
+            return None
+        given = factor_given_g(int(data.df.p) + 2, 1, data.r_squared)
+        return averaged(given, jzs_prior(data.effective_size, self.scale))
+
+    @cached_property
+    def _effect(self) -> _Effect:
+        studies = self._studies
+        return _Effect(studies.likelihood, studies.null, studies.summaries, self._stated)
+
+    @cached_property
+    def models(self) -> tuple[Model, Model]:  # type: ignore[override]
+        return self._effect, self._studies.null
+
+    def _steps(self, label: Label, value: Kernel) -> Iterator[Step]:
+        return self._effect.lesson.factor_steps(label, value)
+
+    def _words(self) -> Wording:
+        return self._effect.lesson.wording()
 
     @property
     def effect_prior(self) -> Distribution:
-        return self._effect.stated.distribution
+        return self._stated.distribution
 
     def at_scale(self, scale: Any) -> TTest:
         """The same test under a Cauchy prior of another scale."""
         if self.scale is None:
             return super().at_scale(scale)
-        own, null = self._effect, self.models[1]
-        stated = replace(own.stated, scale=read_scale(scale, SCALES))
-        return TTest(_Effect(own.likelihood, null, own.studies, stated), null)
+        return TTest(self._studies, replace(self._stated, scale=read_scale(scale, SCALES)))
 
 
 @watched
@@ -173,20 +217,20 @@ def t_test(
         x, y = _differences(x, y), None
     samples = [read_sample(data) for data in ([x] if y is None else [x, y])]
     _require_spread(samples)
-
-    def likelihood(means: list[Scalar], variance: Symbol) -> list[Likelihood]:
-        pairs = zip(means, samples, strict=True)
-        groups = [Normal(mean, variance=variance).likelihood(sample) for mean, sample in pairs]
-        if not paired:
-            return groups
-        return [replace(g, sources=(replace(g.sources[0], paired=True),)) for g in groups]
-
     sizes = tuple(as_integer(sample.size) or 0 for sample in samples)
     means = tuple(sample.total / sample.size for sample in samples)
     squares = add(s.squares - s.total * mean for s, mean in zip(samples, means, strict=True))
     variance = squares / (sum(sizes) - len(sizes))
     summary = TSummary(sizes, means, variance, read_scalar(mu, "mu"), paired=bool(paired))
-    return _tested([(summary, likelihood)], stated)
+    return TTest(_Studies([(summary, partial(_of_samples, samples, bool(paired)))]), stated)
+
+
+def _of_samples(
+    samples: list[Tally], paired: bool, means: list[Scalar], variance: Symbol
+) -> list[Likelihood]:
+    pairs = zip(means, samples, strict=True)
+    groups = [Normal(mean, variance=variance).likelihood(sample) for mean, sample in pairs]
+    return [replace(g, sources=(replace(g.sources[0], paired=paired),)) for g in groups]
 
 
 @watched
@@ -206,7 +250,7 @@ def t_test_from_statistic(
     stated = Alternative.read(scale, alternative, prior, interval, outside)
     if is_collection(t):
         raise InputError(f"t is {shown(t)}. Give one statistic, or use meta_t_test for several.")
-    return _tested([_from_statistic(_read_statistic(t, n1, n2))], stated)
+    return TTest(_Studies([_from_statistic(_read_statistic(t, n1, n2))]), stated)
 
 
 @watched
@@ -242,7 +286,9 @@ def meta_t_test(
             )
         columns.append((sizes,) * len(statistics) if own is None else own)
     rows = enumerate(zip(*columns, strict=True), int(len(statistics) > 1))
-    return _tested([_from_statistic(_read_statistic(*row, study=i)) for i, row in rows], stated)
+    return TTest(
+        _Studies([_from_statistic(_read_statistic(*row, study=i)) for i, row in rows]), stated
+    )
 
 
 def _read_statistic(t: Any, n1: Any, n2: Any, *, study: int = 0) -> TStatistic:
@@ -262,30 +308,18 @@ def _from_statistic(known: TStatistic) -> tuple[TSummary, Groups]:
     sizes = known.sizes
     sd = real_power(1 / sum((fmpq(1, n) for n in sizes), fmpq()), HALF)
     observed = (known.t, fmpq())[: len(sizes)]
-
-    def likelihood(means: list[Scalar], variance: Symbol) -> list[Likelihood]:
-        groups = (
-            Normal(mean, variance=variance).likelihood_from_summary(n=n, mean=seen, sample_sd=sd)
-            for mean, n, seen in zip(means, sizes, observed, strict=True)
-        )
-        return [replace(g, sources=(replace(g.sources[0], summary=known),)) for g in groups]
-
-    return TSummary(sizes, observed, sd * sd, fmpq(), observed=False), likelihood
+    summary = TSummary(sizes, observed, sd * sd, fmpq(), observed=False)
+    return summary, partial(_of_statistic, known, observed, sd)
 
 
-def _tested(studies: Sequence[tuple[TSummary, Groups]], stated: Alternative) -> TTest:
-    effect: list[Likelihood] = []
-    none: list[Likelihood] = []
-    priors: list[Distribution] = []
-    for i, (summary, groups) in enumerate(progress(studies, "studies"), int(len(studies) > 1)):
-        own, count = _nuisance(i), len(summary.sizes)
-        base = variable(own.mean) if count > 1 else fmpq()
-        for found, shift in ((effect, own.shift), (none, fmpq())):
-            found += groups([base + summary.null + shift, base][:count], own.variance)
-        priors += own.priors[:count]
-    likelihood, plain = (balanced(operator.mul, parts, parts[0]) for parts in (effect, none))
-    null = Model(plain, Prior(tuple(priors)), name="H0")
-    return TTest(_Effect(likelihood, null, [summary for summary, _ in studies], stated), null)
+def _of_statistic(
+    known: TStatistic, observed: Sequence[Scalar], sd: Scalar, means: list[Scalar], variance: Symbol
+) -> list[Likelihood]:
+    groups = (
+        Normal(mean, variance=variance).likelihood_from_summary(n=n, mean=seen, sample_sd=sd)
+        for mean, n, seen in zip(means, known.sizes, observed, strict=True)
+    )
+    return [replace(g, sources=(replace(g.sources[0], summary=known),)) for g in groups]
 
 
 def _differences(x: Any, y: Any) -> list[Scalar]:

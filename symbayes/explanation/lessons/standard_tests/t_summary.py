@@ -31,6 +31,15 @@ class TSummary:
         return 1 / sum((fmpq(1, n) for n in self.sizes), fmpq())
 
     @property
+    def gap(self) -> Scalar:
+        return self.means[0] - add(self.means[1:]) - self.null
+
+    @property
     def t(self) -> Scalar:
-        gap = self.means[0] - add(self.means[1:]) - self.null
-        return gap * real_power(self.effective_size / self.variance, HALF)
+        return self.gap * real_power(self.effective_size / self.variance, HALF)
+
+    @property
+    def r_squared(self) -> Scalar:
+        """t²/(t² + ν), the share of the sum of squares that the effect explains."""
+        explained = self.gap**2 * self.effective_size
+        return explained / (explained + self.df * self.variance)

@@ -72,15 +72,15 @@ def test_a_prior_of_ones_own_has_no_scale_to_vary():
 def test_heights_are_said_to_be_in_the_ratio_of_the_factor_only_where_they_are():
     assert "in the ratio B₁₀" in words(sb.handout(sb.t_test(SLEEP)))
     assert "in the ratio" not in words(sb.handout(sb.t_test(SLEEP, interval=(0.5, 2))))
-    assert "in the ratio" not in words(
-        sb.handout(sb.contingency_test([[8, 3], [2, 7]], fixed="none"))
-    )
+    table = sb.contingency_test([[8, 3], [2, 7]], fixed="none")
+    assert "in the ratio" not in words(sb.handout(table))
 
 
-def test_the_handout_of_a_regression_has_its_data_and_its_tables():
+def test_the_handout_of_a_regression_has_its_data_and_its_tables(tmp_path):
     frame = pd.DataFrame({"dose_$": OTHER, "age": [31, 45, 28, 52, 39, 41, 36, 47, 33, 50]})
     notes = sb.handout(sb.regression(SLEEP, frame))
     said = words(notes)
     assert said.startswith("A Bayesian linear regression") and "−1.6" in said
     assert "dose_$ + age" in said and "inclusion Bayes factor" in said and "For a paper" in said
-    assert r"dose\_\$" in notes.to_latex()
+    notes.save(tmp_path / "notes.tex")
+    assert r"dose\_\$" in (tmp_path / "notes.tex").read_text()

@@ -112,6 +112,19 @@ def test_an_effect_between_subjects():
     assert float(effect.cdf(0.25).evalf(5)) == pytest.approx(expected, 1e-4)
 
 
+def test_an_effect_in_repeated_measures_with_gaps():
+    (y, columns), terms, random = DESIGNS["repeated measures with gaps"]
+    effect = sb.anova(y, columns, random=random).effect("a", columns["a"][0])
+    expected = Definition(y, columns, terms, random).effect_cdf("a", 0, 0.25)
+    assert float(effect.cdf(0.25).evalf(5)) == pytest.approx(expected, 1e-4)
+
+
+def test_an_effect_among_large_groups_of_many_sizes():
+    y, columns = study([8], 600, 900)
+    median = float(sb.anova(y, columns).effect("a", columns["a"][0]).median())
+    assert Definition(y, columns, "a").effect_cdf("a", 0, median) == pytest.approx(0.5, 1e-5)
+
+
 def test_names_stay_text():
     analysis = sb.anova(LENGTH, {"cost in $": TEETH["a"], "dose: $x$": TEETH["b"]})
     assert analysis.terms[-1] == "cost in $:dose: $x$"

@@ -7,11 +7,11 @@ own inverse gamma g. The grand mean has a flat prior, and the variance v has the
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import combinations
 from operator import sub
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import sympy
 from flint import fmpq
@@ -26,7 +26,8 @@ from symbayes.data.designs import Cell, Design, Names
 from symbayes.data.labels import listed
 from symbayes.data.reading import shown
 from symbayes.data.variables import level_name, named_columns, read_factor, read_measurements
-from symbayes.derivation.tree import Label, Step
+from symbayes.derivation.compact import in_decimals
+from symbayes.derivation.tree import Label, Prose, Step
 from symbayes.distributions.distribution import Derived, Distribution
 from symbayes.distributions.families.continuous import InverseGamma
 from symbayes.distributions.families.densities import Improper
@@ -60,6 +61,8 @@ else:
         "symbayes.explanation.lessons.standard_tests.variance_analysis"
     )
 
+T = TypeVar("T")
+
 _SCALES = HALF, real_power(HALF, HALF), fmpq(1)
 _MOST_UNBALANCED = 3  # terms, each of which is a dimension of one grid
 _ANY_EFFECT = Region({EFFECT: Interval()})
@@ -81,6 +84,12 @@ class _Stated(Model):
             gs = [layout.terms[own] for own in layout.ordered]
             found = pencils.integrate_pencil(term, VARIANCE, gs, *layout.pencil[:2])
         return found or integrate([term])
+
+
+class _Effect(Coefficient):
+    def description(self) -> Prose:
+        words = "a mixture of Student t distributions, with median about "
+        return (words, *in_decimals(self.median().kernel))
 
 
 class Anova(Submodels):
@@ -186,21 +195,28 @@ class Anova(Submodels):
                     f"The random factor {term[0]!r} is a nuisance, whose effects are averaged "
                     "over. Ask for those of a fixed term."
                 )
-            if layout.strata is None and self.terms[1:]:
+            if layout.strata is None and self.terms[2:]:
                 raise UnsolvedError(
-                    "The design is unbalanced and has several factors, and the posterior of its "
+                    "The design is unbalanced and has three terms or more, so the posterior of its "
                     "effects cannot be certified. Give every cell equally many rows, or analyse "
-                    "one factor."
+                    "one fixed factor."
                 )
             joint = Term(layout.with_effect(term, cell) / model.evidence.kernel, _ANY_EFFECT)
             steps = partial(variance_analysis.effect_steps, layout, term, cell)
             terms = times([joint], model.joint_prior.terms)
             name = f"the effect at {_cell(self._design, term, cell)}"
             found = Derived((EFFECT,), terms, steps, "posterior")
-            self._effects[term, cell] = Coefficient(found, f"posterior of {name}", name)
+            if layout.strata is None:
+                mean, variance = layout.unbalanced_effect(term, cell)
+                spread = variance * layout.covariance[1]
+                meshed = pencils.effect_posterior(EFFECT, terms[0], model.evidence, mean, spread)
+                found = replaced(found, univariate=meshed) if meshed else found
+            self._effects[term, cell] = _Effect(found, f"posterior of {name}", name)
         return self._effects[term, cell]
 
-    def _estimated(self, mass: Any) -> list[tuple[str, str, list[Kernel]]]:
+    def _estimated(
+        self, mass: Any, digits: Callable[[Kernel], T]
+    ) -> list[tuple[str, str, list[T]]]:
         """The median and the interval of each fixed effect. Two levels mirror each other."""
         design, rows = self._design, []
         terms = [term for name, term in self._names.items() if name not in self._kept]
@@ -212,15 +228,15 @@ class Anova(Submodels):
             own = self._effect(term, tuple(map(sub, cell, flips)))
             middle, lower, upper = (x.kernel for x in (own.median(), *own.interval(mass)))
             values = [-middle, -upper, -lower] if sum(flips) % 2 else [middle, lower, upper]
-            rows.append((":".join(term), ", ".join(design.labels(term, cell)), values))
-            for value in values:
-                enclosure(value, 20)
+            rows.append(
+                (":".join(term), ", ".join(design.labels(term, cell)), [*map(digits, values)])
+            )
         return rows
 
     def effects(self, mass: Any = "0.95") -> Summary:
         """The posterior median and equal-tailed interval of each fixed effect."""
         share = read_share(mass, "the mass")
-        return Summary(variance_analysis.effects_table(self._estimated(share), share))
+        return Summary(variance_analysis.effects_table(self._estimated(share, in_decimals), share))
 
     def _estimates(self) -> tuple[Summary, list[Step]]:
         layout = self._stated(self.terms)[0]
@@ -235,8 +251,8 @@ class Anova(Submodels):
         from symbayes.plotting import data_plots
 
         share = read_share(mass, "the mass")
-        rows = self._estimated(share)
-        numbers = np.array([[float(enclosure(x, 12)) for x in values] for _, _, values in rows])
+        rows = self._estimated(share, lambda value: float(enclosure(value, 12)))
+        numbers = np.array([values for _, _, values in rows])
         band = data_plots.Band(np.arange(len(rows), dtype=float), *numbers.T)
         noun = f"median and {float(100 * share):.10g}% interval"
         return data_plots.forest(band, [f"{term} = {level}" for term, level, _ in rows], noun, ax)

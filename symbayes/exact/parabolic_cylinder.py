@@ -17,6 +17,10 @@ _HALF = fmpq(1, 2)
 _TAU, _ROOM = fmpq_poly([0, 1]), fmpq_poly([1, 0, -1])  # τ and 1 − τ²
 _MOST_TERMS = 40  # of the expansion for large p
 _MOST_LOST_BITS = 1000  # to cancellation between Kummer's series, before Tricomi's is the quicker
+_TABLED = 32  # the greatest |z| with a Taylor polynomial
+_MOST_TAYLOR_TERMS = 1000
+_MOST_TABLED_BITS = 320
+_MOST_TABLED_POWER = 400
 _SLACK_BITS = 24  # that one of Arb's own values may lack
 
 
@@ -74,10 +78,10 @@ def _expansion(p: fmpq, bits: int) -> _Expansion | None:
     order = p + _HALF
     epsilon, gain = 1 / (4 * order), math.log2(int(4 * p))
     enough = (k for k in range(2, _MOST_TERMS) if k * gain - _correction_bits(k) > bits)
-    if (count := next(enough, None)) is None:
+    if (needed := next(enough, None)) is None:
         return None
     u = fmpq_poly()
-    for k in reversed(range(count)):
+    for k in reversed(range(needed)):
         u = u * epsilon + _correction(k)
     w = _HALF + epsilon * _ROOM * u
     residual = _TAU * w + _ROOM * (w.derivative() + epsilon * u * u) + u
@@ -118,7 +122,8 @@ def _at_point(p: fmpq, z: arb, bits: int) -> arb:
     """G at an exact z."""
     if z >= 0:
         found = _by_kummer(p, z, bits)
-        sharp = found.rel_accuracy_bits() > bits - _SLACK_BITS
+        inherent = 3 * float((1 + z).log())  # e^(z²/2) loses the bits of z², by any method
+        sharp = found.rel_accuracy_bits() > bits - _SLACK_BITS - inherent
         return found if sharp else _by_recurrence(p, z, bits)
     lost = z * (z - 3 * math.sqrt(int(p) + 2))
     if lost < _MOST_LOST_BITS:
@@ -130,6 +135,39 @@ def _at_point(p: fmpq, z: arb, bits: int) -> arb:
     return arb(p + 1).gamma() * arb(2) ** -h * (z * z / 2).hypgeom_u(h, _HALF)
 
 
+@lru_cache(maxsize=8192)
+def _taylor(above: int, below: int, start: int, bits: int) -> arb_poly:
+    """G(p, start + h) = Σ G(p + k, start) hᵏ/k! for |h| ≤ 1, where p = above/below.
+
+    Coefficient k + 1 is coefficient k times m/(k + 1), where m is below the peak for p + k + 1.
+    With p raised to 0 that bound falls, so once it is below 1/2 the remainder is at most twice
+    its first term.
+    """
+    p = fmpq(above, below)
+    lost = -start * int(40 + 3 * math.sqrt(int(p) + 1)) // 8 if start < 0 else 0
+    with balls.working(more := bits + lost):  # the recurrence cancels for start < 0
+        z, a = arb(start), arb(p + 1)
+        terms = [_at_point(p, z, more), _at_point(p + 1, z, more)]
+        negligible = terms[0] * arb(2) ** -bits
+        for k in range(1, _MOST_TAYLOR_TERMS):
+            if terms[k].mid() < negligible and 2 * peak(a.max(1) + k, z) < k + 1:
+                return arb_poly([terms[0] + PLUS_MINUS_ONE * 2 * terms[k], *terms[1:k]])
+            terms.append((z * k * terms[k] + (a + (k - 1)) * terms[k - 1]) / (k * (k + 1)))
+    return arb_poly([arb.nan()])
+
+
+def _tabled(p: fmpq, z: arb, bits: int) -> arb | None:
+    """G from the whole number below z, whose polynomial serves many nodes of a quadrature."""
+    if bits > _MOST_TABLED_BITS or p > _MOST_TABLED_POWER or not abs(x := float(z)) < _TABLED:
+        return None
+    step = z - (start := math.floor(x))
+    if not step.abs_upper() <= 1:
+        return None
+    found = _taylor(int(p.p), int(p.q), start, -(-bits // 32) * 32)(step)
+    wanted = min(bits, z.rel_one_accuracy_bits()) - _SLACK_BITS
+    return found if found > 0 and found.rel_accuracy_bits() > wanted else None
+
+
 def log_value(p: fmpq, z: arb) -> arb:
     """log G on a real ball. It rises, with a slope below `peak`, since m′ > 0."""
     if not z.is_finite():
@@ -137,6 +175,8 @@ def log_value(p: fmpq, z: arb) -> arb:
     if z.rad() > POINT_RADIUS and z.rel_accuracy_bits() < 30:
         return log_value(p, z.lower()).union(log_value(p, z.upper()))
     bits = balls.precision()
+    if (found := _tabled(p, z, bits)) is not None:
+        return found.log()
     if expansion := _expansion(p, bits):
         return expansion.log(z)
     drift = z.rad() * peak(p + 1, z).upper()

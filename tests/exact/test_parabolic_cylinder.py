@@ -52,3 +52,17 @@ def test_the_mean_and_variance_at_zero_are_those_of_chi():
     with balls.working(100):
         assert mean(fmpq(1), arb()).overlaps((arb.pi() / 2).sqrt())
         assert variance(fmpq(1), arb()).overlaps(2 - arb.pi() / 2)
+
+
+@pytest.mark.parametrize("p", [fmpq(-99, 100), fmpq(0), fmpq(7, 2), fmpq(399)])
+@pytest.mark.parametrize("bits", [53, 128])
+def test_tabled_values_hold_the_true_ones_across_each_step(p, bits):
+    for z in (-31.0078125, -12.5, -1, -0.0078125, 0.9921875, 7.25, 31.9921875):
+        with mpmath.workdps(60):
+            a = mpmath.mpf(int(p.p)) / int(p.q) + 1
+            true = mpmath.loggamma(a) + mpmath.mpf(z) ** 2 / 4 + mpmath.log(mpmath.pcfd(-a, -z))
+            with balls.working(200):
+                expected = arb(str(true))
+        with balls.working(bits):
+            found = log_value(p, arb(z))
+        assert found.overlaps(expected) and found.rad() < 2.0 ** (30 - bits), z

@@ -31,6 +31,7 @@ from symbayes.integration.rule import MultivariateRule
 from symbayes.integration.rules.continuous.logarithms import logarithm
 from symbayes.numerics.series.finite import finite_range
 from symbayes.runtime.records import record
+from symbayes.special.parabolic_cylinder import ParabolicCylinder
 
 _MOST_INTEGRALS = 500  # one for each term of the product
 _MOST_UNCOLLECTED = 20 * _MOST_INTEGRALS  # terms, before like ones are added
@@ -167,6 +168,8 @@ def summands_of(base: Base) -> tuple[Kernel, ...]:
     """The terms of a base that is a sum; none if it is not."""
     if isinstance(base, Total):
         return base.parts
+    if isinstance(base, ParabolicCylinder):  # its exact form is slow to write, and holds Φ at best
+        return ()
     if isinstance(base, Function) and base.digits() < _MOST_INTEGRALS:
         # A tail of whole shape is a finite sum of powers and exponentials.
         if any(isinstance(s, fmpq) and s.q > 1 for s in base.arguments):

@@ -25,6 +25,7 @@ from symbayes.runtime.records import record
 
 _FEWEST_GROUPS = 3  # with two, the shared parameter may as well go first
 _GROUPS_SHOWN = 3
+_FEW_VARIABLES = 8  # whose factors may be read together
 _EXPANDED_GROUP_DIGITS = 200  # a longer sum stays lazy, as the product of many would be slow
 
 
@@ -44,7 +45,7 @@ class Hierarchy(MultivariateRule):
         term, keep, region = problem.term, problem.keep, problem.term.region
         if len(region.axes) <= _FEWEST_GROUPS:
             return None
-        met, kernel, groups = _neighbours(term), term.kernel, []
+        met, groups, shifts = _neighbours(term), [], []
         bound = keep.union(
             region.point_symbols, *region.simplices, *(c.symbols for c in region.conditions)
         )
@@ -55,19 +56,22 @@ class Hierarchy(MultivariateRule):
             < _FEWEST_GROUPS
         ):
             return None
-        for x in sorted(filter(minor.__contains__, met), key=partial(_turn, met, region)):
-            if x in bound or (factors := _split(kernel, x, region)) is None:
+        turns = sorted(filter(minor.__contains__, met), key=partial(_turn, met, region))
+        for x, near in _with_factors(turns, term.kernel):
+            if x in bound or (factors := _held(near, x, region)) is None:
                 continue
-            inner, outer = factors
+            inner, shift = factors
             integrand = Integrand(inner, x, region.axes[x], region)
             found = next(problem.engine.solutions(integrand), None)
             if found and all(_holds(c, integrand) for c in found.conditions):
                 groups.append((integrand, found))
-                kernel, bound = outer, bound | inner.symbols
+                shifts.append(shift)
+                bound |= inner.symbols
         if len(groups) < _FEWEST_GROUPS:
             return None
-        kernel = product((kernel, *starmap(_value, groups)))
-        rest = Term(kernel, region.without(frozenset(integrand.x for integrand, _ in groups)))
+        own = frozenset(integrand.x for integrand, _ in groups)
+        outer = term.kernel.split(own)[1] / product(shifts)
+        rest = Term(product((outer, *starmap(_value, groups))), region.without(own))
         return cls(tuple(groups), rest, tuple(c for _, found in groups for c in found.conditions))
 
     @property
@@ -99,12 +103,23 @@ def _turn(met: dict[Symbol, set[Symbol]], region: Region, x: Symbol) -> tuple[in
     return len(met[x]), axis.lower is not None or axis.upper is not None
 
 
-def _split(kernel: Kernel, x: Symbol, region: Region) -> tuple[Kernel, Kernel] | None:
-    """The factors that hold x, and the rest; None if parting them makes a pole that has weight.
+def _with_factors(variables: list[Symbol], kernel: Kernel) -> Iterator[tuple[Symbol, Kernel]]:
+    """Each variable with a short kernel that has all its factors, so none reads every group's."""
+    if len(variables) <= _FEW_VARIABLES:
+        yield from ((x, kernel) for x in variables)
+        return
+    middle = len(variables) // 2
+    for half in (variables[:middle], variables[middle:]):
+        yield from _with_factors(half, kernel.split(frozenset(half))[0])
+
+
+def _held(kernel: Kernel, x: Symbol, region: Region) -> tuple[Kernel, Kernel] | None:
+    """The factors that hold x, and what they borrow from the rest; None if parting them makes a
+    pole that has weight.
 
     p^(3 − x) would part into p^(−x) and p³. A short sum takes the whole of it, and so has no pole.
     """
-    (inner, outer), axis = kernel.split(frozenset({x})), region.axes[x]
+    inner, axis = kernel.split(frozenset({x}))[0], region.axes[x]
     short = isinstance(axis, Points) or 0 < len(finite_range(axis) or ()) <= MOST_ROWS
     shifts = []
     for base, e in inner.powers.items():
@@ -117,7 +132,7 @@ def _split(kernel: Kernel, x: Symbol, region: Region) -> tuple[Kernel, Kernel] |
         elif may_vanish(base, region):
             return None
     shift = product(shifts)
-    return inner * shift, outer / shift
+    return inner * shift, shift
 
 
 def _value(integrand: Integrand, found: UnivariateRule) -> Kernel:

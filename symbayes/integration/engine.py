@@ -567,7 +567,8 @@ def _free_positive(condition: Condition, region: Region) -> tuple[Condition, ...
 def _is_plain(term: Term) -> bool:
     """Whether the remaining variables enter only through powers, exponentials, Γ, G and tables."""
     return all(
-        isinstance(base, GammaFunction | ParabolicCylinder | Lookup)
+        isinstance(base, GammaFunction | Lookup)
+        or (isinstance(base, ParabolicCylinder) and base.is_plain_in(term.region.variables))
         or term.region.variables.isdisjoint(base_symbols(base))
         or (isinstance(base, Poly) and all(map(_is_plain_generator, base.generators)))
         for base in term.kernel.flat.powers

@@ -37,6 +37,7 @@ from symbayes.numerics.marginals.marginal import Marginal
 from symbayes.numerics.series.columns import Column
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record
+from symbayes.special.parabolic_cylinder import ParabolicCylinder
 
 _COLUMN_BITS = 56  # enough to draw a distribution, and to rank all but its nearly equal values
 _FORGONE_BITS = 16  # of the working precision, that a height need not have
@@ -198,11 +199,20 @@ def _in_one_variable(x: Symbol, term: Term) -> list[Term]:
             pass
         else:
             if all(_is_implied(c, own) for c in worked.conditions):
-                return list(_summands(Term(worked.kernel.flat, own)))
+                found = list(_summands(Term(worked.kernel.flat, own)))
+                if len(others) > 1 or not any(map(_is_slower_than_mesh, found)):
+                    return found
     span = projection(x, region)
     varying, constant = term.kernel.split(region.variables)
     marginal = UnevaluatedMarginal(Term(varying, region), x, span is not None)
     return [Term(constant * marginal, Region({x: span or region.axes[x]}))]
+
+
+def _is_slower_than_mesh(part: Term) -> bool:
+    return any(
+        isinstance(base, ParabolicCylinder) and not base.is_plain_in(part.region.variables)
+        for base in part.kernel.powers
+    )
 
 
 def _is_implied(condition: Condition, region: Region) -> bool:

@@ -23,6 +23,7 @@ from symbayes.integration.rules.discrete.finite import finite_points
 from symbayes.numerics.series.finite import finite_range
 from symbayes.runtime.lazy import DeferredModule, cached_property
 from symbayes.runtime.records import record
+from symbayes.special.parabolic_cylinder import ParabolicCylinder
 
 if TYPE_CHECKING:
     from symbayes.integration import implicit
@@ -148,7 +149,9 @@ class Univariate:
         if self.symbols or self.discrete or any(len(t.region.axes) > 1 for t in self.terms):
             return None
         part, *others = self.parts
-        if others or part.kernel.closed or part.kernel.costly:
+        # A parabolic cylinder function may have a closed total, but has no antiderivative.
+        special = (b for b in part.kernel.powers if isinstance(b, ParabolicCylinder) and b.symbols)
+        if others or part.kernel.costly or (part.kernel.closed and not any(special)):
             return None
         return LineCdf(self.x, self.parts)
 

@@ -8,7 +8,7 @@ from symbayes.algebra.kernel import Kernel, as_kernel, exponential, gamma, power
 from symbayes.exact import balls, parabolic_cylinder
 from symbayes.exact.balls import Ball, Point
 from symbayes.exact.complex_boxes import NAN, PLUS_MINUS_ONE
-from symbayes.exact.polynomials import derivative
+from symbayes.exact.polynomials import derivative, linear
 from symbayes.exact.scalars import (
     HALF,
     PI,
@@ -57,6 +57,15 @@ class ParabolicCylinder(_OfPower):
         if self.z == 0:
             return _at_zero(self.p)
         return _bell(self.z) if self.p == 0 else None
+
+    def is_plain_in(self, variables: frozenset[Symbol]) -> bool:
+        """Whether it is quicker to integrate over these than the integrand that it came from.
+
+        Quadrature takes no varying power. A curved z, as a sum of squares is, leaves long tails.
+        """
+        return variables.isdisjoint(symbols_of(self.p)) and all(
+            linear(self.z, x) for x in variables & symbols_of(self.z)
+        )
 
     def _slope(self) -> Kernel:
         return as_kernel(self) * TiltedMean(self.p, self.z)

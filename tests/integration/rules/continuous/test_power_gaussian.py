@@ -7,6 +7,8 @@ from sympy import Rational, exp, oo, sqrt, symbols
 
 from symbayes import (
     Cauchy,
+    Exponential,
+    Gamma,
     Improper,
     Model,
     Normal,
@@ -98,3 +100,23 @@ def test_a_marginal_whose_tail_is_a_power():
             for k in (0, 1)
         )
     assert_near(mean.variance(), str(top / whole / 3), 10)
+
+
+def test_a_marginal_in_the_power_keeps_its_quantiles():
+    """A gamma's shape s, under a half-normal rate, has G(4s, −21/2) in its density."""
+    prior = {s: Exponential(rate=1), r: Normal(0, sd=1).truncate(0)}
+    shape = Model(Gamma(s, rate=r).likelihood([3, 4, 1, 2.5]), prior).posterior(s)
+
+    def density(k):
+        return (
+            mpmath.exp(33 - k)  # of order 1, as the tolerance of quad is absolute
+            * 30**k
+            * mpmath.gamma(4 * k + 1)
+            * mpmath.pcfd(-4 * k - 1, 10.5)
+            / mpmath.gamma(k) ** 4
+        )
+
+    with mpmath.workdps(12):
+        below = mpmath.quad(density, [0, float(shape.median())], method="gauss-legendre")
+        whole = mpmath.quad(density, [0, 3, 8, 25], method="gauss-legendre")
+        assert abs(below / whole - 0.5) < 1e-8

@@ -69,11 +69,15 @@ def quantile(dist: Univariate, q: fmpq) -> Result:
 
 
 def _by_symmetry(dist: Univariate) -> Result | None:
-    """The centre of a symmetric density, unless it lies in a gap, where the median does not."""
+    """The centre of a symmetric density; or, if that lies in a gap, where the gap begins."""
     middle = None if dist.discrete else centre(dist.pieces, dist.x)
-    if middle is None or not (dist.symbols or any(_reaches(p, middle) for p in dist.pieces)):
+    if middle is None:
         return None
-    return _exactly(dist, HALF, middle, partial(quantile_steps.symmetry, middle))
+    if dist.symbols or any(_reaches(p, middle) for p in dist.pieces):
+        return _exactly(dist, HALF, middle, partial(quantile_steps.symmetry, middle))
+    ends = [p.upper for p in dist.pieces if p.upper is not None]
+    start = [end for end in ends if balls.sign(middle - end) > 0][-1]
+    return _exactly(dist, HALF, start, partial(quantile_steps.symmetric_gap, middle, start))
 
 
 def _reaches(piece: Piece, value: Scalar) -> bool:

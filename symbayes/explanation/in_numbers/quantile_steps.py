@@ -91,6 +91,14 @@ def symmetry(middle: Scalar) -> Iterator[Step]:
     yield _answer(reason, HALF, middle)
 
 
+def symmetric_gap(middle: Scalar, start: Scalar) -> Iterator[Step]:
+    reason = (
+        *("The density is symmetric about ", quoted(middle), ", and is zero from ", quoted(start)),
+        *(" up to there. So the probability reaches one half at ", quoted(start), "."),
+    )
+    yield _answer(reason, HALF, start)
+
+
 def _figure(kernel: Kernel) -> Node:
     """A number to be compared by eye: a decimal, unless it is a very short fraction."""
     value = short_value(kernel, 400)

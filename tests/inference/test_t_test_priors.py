@@ -185,3 +185,47 @@ def test_options_that_have_no_meaning(options, words):
 def test_bad_studies(columns, words):
     with pytest.raises(InputError, match=words):
         meta_t_test(*columns)
+
+
+@pytest.mark.parametrize(
+    "options, words",
+    [
+        ({"interval": (0, None)}, "an effect at or above 0 "),
+        ({"alternative": "greater"}, "a positive effect"),
+        ({"interval": (-1, 1), "alternative": "greater"}, "above 0 and at or below 1 "),
+    ],
+)
+def test_the_words_say_whether_an_atom_at_an_end_is_kept(options, words):
+    spike = Mixture([PointMass(0), Normal(0, sd=1)], [0.5, 0.5])
+    found = t_test_from_statistic(2, 30, prior=spike, **options)
+    assert words in " ".join(str(found.sentence()).split())
+
+
+def test_a_symmetric_posterior_has_its_median_where_its_gap_begins():
+    found = t_test_from_statistic(0, 20, interval=(-0.1, 0.1), outside=True)
+    median = found.effect.median()
+    assert median.value * 10 == -1 and median.derivation.verify()
+    assert "median −0.1 " in " ".join(str(found.sentence()).split())
+
+
+def test_more_studies_than_are_read_together():
+    t, n = np.linspace(-1, 3, 20).round(1), np.arange(10, 30)
+    grid = np.linspace(-0.5, 1, 151)
+    ratios = stats.nct.pdf(t, n - 1, grid[:, None] * np.sqrt(n)) / stats.t.pdf(t, n - 1)
+    expected = integrate.trapezoid(ratios.prod(axis=1) * stats.cauchy.pdf(grid), grid)
+    assert float(meta_t_test(t, n, scale=1)) == pytest.approx(expected, rel=1e-8)
+
+
+@pytest.mark.parametrize(
+    "call, words",
+    [
+        (lambda: t_test([1, 2, 3], [1, None, 4]), "In y: Observation 2"),
+        (lambda: t_test(pd.Series([1, None, 4], name="rt")), "column 'rt'.*missing"),
+        (lambda: t_test([1, 2], pd.Series([1, None], name="rt"), paired=True), "column 'rt'"),
+        (lambda: t_test([1, 2, 4], [2, 5, 4], paired="no"), "True or False"),
+        (lambda: meta_t_test([1, 2], [9, 9], pd.Series([None, 9])), "study 1.*list with None"),
+    ],
+)
+def test_an_error_names_the_column_or_the_option(call, words):
+    with pytest.raises(InputError, match=words):
+        call()

@@ -13,7 +13,7 @@ from symbayes.distributions.families.continuous import Cauchy
 from symbayes.distributions.families.mixtures import read_distribution
 from symbayes.errors import InputError
 from symbayes.exact.factoring import real_power
-from symbayes.exact.scalars import HALF, Scalar
+from symbayes.exact.scalars import HALF, Scalar, to_sympy
 from symbayes.explanation.lessons.standard_tests.t_summary import EFFECT
 from symbayes.inference.joint import distribution_of
 from symbayes.inference.priors import Prior
@@ -56,6 +56,14 @@ class Alternative:
     def prior(self) -> Prior:
         """That of δ alone."""
         return self.cut(Prior((self.uncut,)))
+
+    @property
+    def kept_ends(self) -> tuple[Scalar, ...] | None:
+        """The ends of the ranges that the event holds; None if no single value has probability."""
+        if self.event is None or not self.uncut.univariate.discrete:
+            return None
+        ends = (end for axis in self.ranges for end in (axis.lower, axis.upper) if end is not None)
+        return tuple(end for end in ends if self.event.subs(EFFECT, to_sympy(end)))
 
     def cut(self, prior: Prior) -> Prior:
         return prior if self.event is None else prior.restricted(self.event)

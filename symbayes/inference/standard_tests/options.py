@@ -42,6 +42,13 @@ def read_side(alternative: Any) -> int:
     return _SIDES[alternative]
 
 
+def read_flag(value: Any, name: str) -> bool:
+    """Python's own truth would take "no" for a yes."""
+    if is_collection(value) or value not in (False, True, None):
+        raise InputError(f"{name} is {shown(value)}. Give True or False.")
+    return bool(value)
+
+
 def _read_interval(interval: Any) -> Interval:
     given = entries(interval, "the interval") if is_collection(interval) else ()
     if len(given) != 2:
@@ -64,10 +71,10 @@ def read_cut(
     effect: Symbol, side: int, interval: Any, outside: Any
 ) -> tuple[tuple[Interval, ...], Boolean | None]:
     """An interval holds its ends, and a side does not hold 0."""
-    if outside not in (False, True) or (outside and interval is None):
+    if read_flag(outside, "outside") and interval is None:
         raise InputError(
-            f"outside is {shown(outside)}. It is True or False, and says whether the effect is "
-            "outside the interval: write interval=(-0.2, 0.2), outside=True."
+            "outside is True, but there is no interval for the effect to be outside of. Write "
+            "interval=(-0.2, 0.2), outside=True."
         )
     whole = Interval() if interval is None else _read_interval(interval)
     if whole == Interval() and not (side or outside):

@@ -20,14 +20,14 @@ from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.regions import Interval
 from symbayes.data.columns import is_collection
 from symbayes.data.labels import by_row, entries, read_sequence
-from symbayes.data.reading import read_count, read_scalar, shown
+from symbayes.data.reading import is_missing, read_count, read_scalar, shown
 from symbayes.data.samples import Tally, read_sample
 from symbayes.derivation.tree import Label, Leaf, Step
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.families.continuous import InverseGamma, Normal
 from symbayes.distributions.families.densities import Improper
 from symbayes.distributions.likelihood import Likelihood
-from symbayes.errors import InputError
+from symbayes.errors import InputError, InputTypeError
 from symbayes.exact.binary_splitting import balanced
 from symbayes.exact.factoring import real_power
 from symbayes.exact.scalars import HALF, Scalar, Symbol, add, as_integer, variable
@@ -43,7 +43,7 @@ from symbayes.inference.model import Model
 from symbayes.inference.priors import Prior
 from symbayes.inference.standard_tests.effect_priors import MEDIUM, SCALES, Alternative
 from symbayes.inference.standard_tests.g_prior import averaged, factor_given_g, jzs_prior
-from symbayes.inference.standard_tests.options import read_scale
+from symbayes.inference.standard_tests.options import read_flag, read_scale
 from symbayes.inference.standard_tests.reports import EffectTest
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.progress import progress, watched
@@ -109,7 +109,9 @@ class _Effect(Model):
         stated = self.stated
         few = naming.few_values(stated.uncut.univariate)
         words = (Leaf(EFFECT), *few) if few else Prior((stated.uncut,)).description()
-        prior = EffectPrior(stated.prior.terms, stated.scale, words, stated.ranges)
+        prior = EffectPrior(
+            stated.prior.terms, stated.scale, words, stated.ranges, stated.kept_ends
+        )
         if self.studies[1:]:
             return MetaLesson(self.structure, self.studies, prior)
         return EffectSizeLesson(self.structure, self.studies[0], prior)
@@ -213,9 +215,9 @@ def t_test(
     where ν is the degrees of freedom, and N is n, or n₁n₂/(n₁ + n₂) for two samples.
     """
     stated = Alternative.read(scale, alternative, prior, interval, outside)
-    if paired:
+    if paired := read_flag(paired, "paired"):
         x, y = _differences(x, y), None
-    samples = [read_sample(data) for data in ([x] if y is None else [x, y])]
+    samples = [_read_sample(x, "x"), *([] if y is None else [_read_sample(y, "y")])]
     _require_spread(samples)
     sizes = tuple(as_integer(sample.size) or 0 for sample in samples)
     means = tuple(sample.total / sample.size for sample in samples)
@@ -293,6 +295,11 @@ def meta_t_test(
 
 def _read_statistic(t: Any, n1: Any, n2: Any, *, study: int = 0) -> TStatistic:
     where = f" of study {study}" * bool(study)
+    if study and n2 is not None and is_missing(n2):
+        raise InputError(
+            f"The sample size n2{where} is missing. Give it; or, if that study has one sample or "
+            "pairs, give n2 as a plain list with None in its place."
+        )
     given = {"n1": n1} if n2 is None else {"n1": n1, "n2": n2}
     sizes = [read_count(n, f"the sample size {name}{where}") for name, n in given.items()]
     if min(sizes) < 1 or sum(sizes) <= len(sizes):
@@ -322,10 +329,24 @@ def _of_statistic(
     return [replace(g, sources=(replace(g.sources[0], summary=known),)) for g in groups]
 
 
+def _called(values: Any, argument: str) -> str:
+    name = getattr(values, "name", None)
+    return f"{argument} (the column {shown(name)})" if isinstance(name, str) and name else argument
+
+
+def _read_sample(values: Any, argument: str) -> Tally:
+    try:
+        return read_sample(values)
+    except (InputError, InputTypeError) as error:
+        error.args = (f"In {_called(values, argument)}: {error}",)
+        raise
+
+
 def _differences(x: Any, y: Any) -> list[Scalar]:
     if y is None:
         raise InputError("A paired test needs both x and y. For differences, leave out paired.")
-    first, second = read_sequence(entries(x, "x"), "x"), read_sequence(by_row(x, y, "y"), "y")
+    first = read_sequence(entries(x, "x"), _called(x, "x"))
+    second = read_sequence(by_row(x, y, "y"), _called(y, "y"))
     if len(first) != len(second):
         raise InputError(
             f"x has {len(first)} values and y has {len(second)}, so they are not pairs. "

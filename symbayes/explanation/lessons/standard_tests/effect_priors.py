@@ -45,6 +45,8 @@ class EffectPrior:
     scale: Scalar | None
     description: Prose
     ranges: tuple[Interval, ...]
+    kept_ends: tuple[Scalar, ...] | None = None
+    """The ends that belong to the ranges, if single values have probability, so that it matters."""
 
     def wording(self, test: str, summary: Prose, question: str) -> Wording:
         effect: Prose = ("an effect",)
@@ -59,18 +61,24 @@ class EffectPrior:
     @property
     def _sign(self) -> str:
         halves = {"positive": Interval(fmpq(), None), "negative": Interval(None, fmpq())}
-        return next((word for word, half in halves.items() if self.ranges == (half,)), "")
+        found = next((word for word, half in halves.items() if self.ranges == (half,)), "")
+        return "" if self.kept_ends else found
 
     @property
     def _where(self) -> Prose:
         words: Prose = ()
         for axis in self.ranges:
             words += (" or ",) * bool(words)
-            ends = [quoted(end) for end in (axis.lower, axis.upper) if end is not None]
-            if ends[1:]:
-                words += ("between ", ends[0], " and ", ends[1])
-            else:
-                words += ("below " if axis.lower is None else "above ", *ends)
+            sides = {"above ": axis.lower, "below ": axis.upper}
+            ends = [(side, end) for side, end in sides.items() if end is not None]
+            if ends[1:] and self.kept_ends is None:
+                words += ("between ", quoted(ends[0][1]), " and ", quoted(ends[1][1]))
+                continue
+            for i, (side, end) in enumerate(ends):
+                words += (
+                    " and " * i + "at or " * (end in (self.kept_ends or ())) + side,
+                    quoted(end),
+                )
         return words
 
     @property

@@ -109,6 +109,6 @@ class MetaLesson(EffectLesson):
 
     def wording(self) -> Wording:
         total = sum(sum(study.sizes) for study in self.studies)
-        summary = (f"{len(self.studies):,} studies with {total:,} observations",)
+        summary = (f"{len(self.studies):,} studies with a total sample size of {total:,}",)
         question = "Do the studies, taken together, show an effect?"
         return self.prior.wording("meta-analysis of t-tests", summary, question)

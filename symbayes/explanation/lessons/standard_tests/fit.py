@@ -292,7 +292,7 @@ def wording(design: Design, terms: Sequence[str], against: Sequence[str]) -> Wor
     if added := set(against) < set(terms) and [term for term in terms if term not in against]:
         effect = f"{'effects' if added[1:] else 'an effect'} of {_phrase(added)}"
         effect += f" beside {_phrase(against)}" if against else ""
-        null, question = "none", f"Is there evidence for {effect}?"
+        null, question = "no effect", f"Is there evidence for {effect}?"
     else:
         effect, null = (
             f"the model with {_phrase(own) if own else 'only an intercept'}"

@@ -111,7 +111,7 @@ class StudentMixture(Marginal):
         bits = max(1, -(-bits // _STEP_BITS)) * _STEP_BITS
         if bits not in self._made:
             with balls.working(bits + 2 * GUARD_BITS):  # a variance is a difference
-                grid = pencils.Grid(self.integral.tree.root, self.integral.form, bits)
+                grid = pencils.Grid(self.integral.tree.root, self.integral.form, bits, whole=False)
                 found, lost = grid.masses(frozenset(grid.axes))
                 places, masses = zip(*found, strict=True)
                 rest = arb(0).union(lost)

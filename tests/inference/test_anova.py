@@ -172,3 +172,10 @@ def test_four_unbalanced_terms_are_refused_and_fewer_are_not():
 def test_bad_input_is_named(y, factors, random, words):
     with pytest.raises(InputError, match=words):
         sb.anova(y, factors, random=random).bayes_factor()
+
+
+def test_an_unbalanced_interaction_to_ten_digits():
+    columns = {name: column[1:] for name, column in TEETH.items()}
+    found = float(sb.anova(LENGTH[1:], columns).bayes_factor().evalf(10))
+    expected = Definition(LENGTH[1:], columns, ["a", "b", "a:b"], nodes=64).factor
+    assert found == pytest.approx(expected, 1e-9)

@@ -32,6 +32,7 @@ Place: TypeAlias = Mapping[Symbol, int]
 _ANGLES = [0.97, 0.9, *(0.8 * 0.75**k for k in range(36))]  # shares of the widest strip
 _LONGEST_JUMP = 1000  # nodes that one bound covers
 _NODE_COST = 12  # multiplications, or their equivalent
+_SHARE = 2  # of the work that a quadrature is allowed, so that three dimensions can have 15 digits
 _UP_TO_ONE = arb(0).union(1)
 
 
@@ -48,14 +49,14 @@ def strip(level: Level, bits: float) -> tuple[arb, arb]:
 
 
 class Row(NamedTuple):
-    """The terms of one sum that count, by their nodes, and a bound for all the others."""
+    """The terms of one sum that count, by their nodes, and a ball around all the others."""
 
     values: dict[int, arb]
     lost: arb
 
     @property
     def total(self) -> arb:
-        return sum(self.values.values(), _UP_TO_ONE * self.lost)
+        return sum(self.values.values(), self.lost)
 
 
 class Axis:
@@ -100,6 +101,16 @@ class Axis:
     def allowance(self, height: arb) -> arb:
         """The size of the terms that are left out of a row with this peak."""
         return height * self.lattice.tolerance
+
+    def extrapolates(self, side: int) -> bool:
+        """Whether the slope is bounded from below too, so that a tail is more than an error."""
+        return False
+
+    def tail(self, outer: Mapping[Symbol, arb], j: int, side: int) -> tuple[arb, arb]:
+        """The most by which the logarithm rises at each node beyond j; and if that is negative,
+        a ball around the sum of those terms over the term at j."""
+        rise = self.step * self.level.slope({**outer, self.level.x: self.node(j)}, side)
+        return rise, _UP_TO_ONE * (1 / (-rise).expm1()).upper()
 
     def terms(self, place: Place, outer: Mapping[Symbol, arb]) -> Callable[[int], arb]:
         table = self._tables.setdefault(tuple(j for x, j in place.items() if x in self.held), {})
@@ -146,8 +157,10 @@ class Axis:
         j: int,
         side: int,
     ) -> Iterator[arb]:
-        """Put in the values on one side of a node, and give bounds for the runs left out."""
+        """Put in the values on one side of a node, and give balls around the runs left out."""
         allowed = threshold = self.allowance(values[j]).upper()
+        if self.extrapolates(side):  # the error of a tail then falls as the square of its size
+            threshold = (allowed * values[j].upper()).sqrt().upper()
         start = j
         while True:
             for _ in range(_LONGEST_JUMP):
@@ -157,17 +170,17 @@ class Axis:
             else:
                 self.lattice.spend(_LONGEST_JUMP)
                 continue
-            rise = self.step * self.level.slope({**outer, self.level.x: self.node(j)}, side)
+            rise, ratio = self.tail(outer, j, side)
             if rise < 0:
-                if (tail := (value / (-rise).expm1()).upper()) < 8 * allowed:
-                    yield tail
+                if (error := value.upper() * ratio.rad()) < 4 * allowed:
+                    yield value * ratio
                     return
-                threshold = (value * (4 * allowed / tail).max(0.01)).upper()
+                threshold = (value * (2 * allowed / error).max(1e-4).sqrt()).upper()
                 continue
             # No term further on is yet known to be lower, but the next few cannot be much higher.
             room = float((allowed / _LONGEST_JUMP / value.upper()).log() / rise.max(1e-9))
             jump = int(min(room, _LONGEST_JUMP, abs(j - start))) if room > 0 else 0
-            yield (value * jump * (rise.max(0) * jump).exp()).upper()
+            yield _UP_TO_ONE * (value * jump * (rise.max(0) * jump).exp()).upper()
             self.lattice.spend(10)
             j += side * jump
 
@@ -204,7 +217,8 @@ class Lattice:
         levels = [*root.walk()]
         self.bits = bits + 2 + math.log2(len(levels))
         self.tolerance = arb(2) ** -math.ceil(self.bits)
-        self.budget = limits.QUADRATURE_OPERATIONS / max(1, balls.precision() / 256) ** 1.5
+        slowness = max(1, balls.precision() / 256) ** 1.5
+        self.budget = _SHARE * limits.QUADRATURE_OPERATIONS / slowness
         self.error = arb(1)
         """A ball around the sum over the whole lattice, divided by the integral."""
         self.axes: dict[Symbol, Axis] = {}

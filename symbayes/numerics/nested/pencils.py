@@ -12,17 +12,18 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import product
 from typing import NamedTuple, TypeAlias
 
-from flint import arb, arb_poly, fmpq, fmpq_mpoly_ctx
+from flint import arb, arb_poly, fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 
 from symbayes.exact import balls
 from symbayes.exact.scalars import Symbol
 from symbayes.numerics.nested.lattice import Axis, Lattice, Place
 from symbayes.numerics.nested.scales import Level
+from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record
 
 Coefficients: TypeAlias = Mapping[tuple[int, ...], fmpq]
 
-_ROW_BITS = 3  # for the tails of many rows together
+_ROW_BITS = 1  # for the tails of many rows together
 _ROUGHEST = 2.0**-6  # the share of its own peak at which even a negligible row is cut
 
 
@@ -43,13 +44,23 @@ class _GridLevel(Level):
     """The degree of `below`."""
     pull: fmpq
     """The slope of the form's power is at most this over g."""
+    lag: fmpq | None
+    """The slope of log `below` falls short of `roots` by at most this over g, if that is known."""
 
     def log_growth(self, angle: arb) -> arb:
         return super().log_growth(angle) - (angle.cos() * (angle / 2).cos()).log() * self.roots / 2
 
     def slope(self, at: Mapping[Symbol, arb], side: int) -> arb:
         more = self.pull / at[self.x] if side > 0 else fmpq(self.roots, 2)
+        if side > 0 and self.lag is not None:
+            more -= (self.roots - self.lag / at[self.x]).max(0) / 2
         return (super().slope(at, side) + more).upper()
+
+    @property
+    def least_slope(self) -> fmpq:
+        """Of log f, anywhere: the decays and the form's power only rise."""
+        own = (min(e, fmpq()) * max(b.degrees(self.x)) for b, e in self.sums)
+        return sum(own, self.power - fmpq(self.roots, 2))
 
 
 def grid(priors: Sequence[Level], form: Form) -> Level | None:
@@ -60,28 +71,49 @@ def grid(priors: Sequence[Level], form: Form) -> Level | None:
     """
     ring = fmpq_mpoly_ctx.get(("g", len(priors)))
     q, p = ring.from_dict(form.above), ring.from_dict(form.below)
-    both = (p * q).to_dict()
     inside: tuple[Level, ...] = ()
     for k, prior in reversed([*enumerate(priors)]):
-        fall = (q * p.derivative(k) - p * q.derivative(k)) * ring.gen(k) ** 2
-        rising = {powers: c for powers, c in fall.to_dict().items() if c > 0}
-        if (
-            not rising.keys() <= both.keys()
-            or not prior.decays
-            or prior.decays[0].degree(prior.x) != -1
-        ):
+        g, roots = ring.gen(k), int(p.degrees()[k])
+        pull = _greatest_ratio((q * p.derivative(k) - p * q.derivative(k)) * g**2, p * q)
+        if pull is None or not prior.decays or prior.decays[0].degree(prior.x) != -1:
             return None
-        pull = form.exponent * max((c / both[powers] for powers, c in rising.items()), default=0)
+        lag = _greatest_ratio((roots * p - g * p.derivative(k)) * g, p)
         own = prior.x, prior.power, prior.sums, prior.decays
-        inside = (_GridLevel(*own, inside, int(p.degrees()[k]), pull),)
+        inside = (_GridLevel(*own, inside, roots, form.exponent * pull, lag),)
     return inside[0]
+
+
+def _greatest_ratio(above: fmpq_mpoly, below: fmpq_mpoly) -> fmpq | None:
+    under = below.to_dict()
+    rising = {powers: c for powers, c in above.to_dict().items() if c > 0}
+    if not rising.keys() <= under.keys() or min(under.values()) < 0:
+        return None
+    return max((c / under[powers] for powers, c in rising.items()), default=fmpq())
 
 
 class _GridAxis(Axis):
     """Its terms hold the outer priors too, so a low row is known as such, and is cut short."""
 
     lattice: Grid
+    level: _GridLevel
     _top = arb()
+
+    @cached_property
+    def _tails(self) -> dict[tuple[int, int], tuple[arb, arb]]:
+        return {}
+
+    def extrapolates(self, side: int) -> bool:
+        return side > 0 and self.lattice.whole and self.level.lag is not None
+
+    def tail(self, outer: Mapping[Symbol, arb], j: int, side: int) -> tuple[arb, arb]:
+        """Its bounds hold whatever the outer variables are."""
+        if (j, side) not in self._tails:
+            rise, ratio = super().tail({}, j, side)
+            if rise < 0 and self.extrapolates(side):
+                least = 1 / (-self.step * self.level.least_slope).expm1()
+                ratio = least.union(1 / (-rise).expm1())
+            self._tails[j, side] = rise, ratio
+        return self._tails[j, side]
 
     def allowance(self, height: arb) -> arb:
         self._top = self._top.max(height.mid())
@@ -108,15 +140,17 @@ class Grid(Lattice):
 
     axis_type = _GridAxis
 
-    def __init__(self, root: Level, form: Form, bits: int) -> None:
+    def __init__(self, root: Level, form: Form, bits: int, *, whole: bool = True) -> None:
+        """Unless only the `whole` integral is wanted, every node that counts is visited."""
+        self.whole = whole
         super().__init__(root, bits + _ROW_BITS * len(root.inner))
         self.form = form
         degrees = [range(max(column) + 1) for column in zip(*form.above, *form.below, strict=True)]
-        whole = [
+        dense = [
             {powers: balls.ball(side.get(powers, fmpq())) for powers in product(*degrees)}
             for side in form[:2]
         ]
-        self._sides: dict[tuple[int, ...], list[dict[tuple[int, ...], arb]]] = {(): whole}
+        self._sides: dict[tuple[int, ...], list[dict[tuple[int, ...], arb]]] = {(): dense}
 
     def sides(self, place: Place) -> list[dict[tuple[int, ...], arb]]:
         """`above` and `below` in the inner variables, with their powers in rising order."""

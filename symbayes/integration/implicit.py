@@ -26,7 +26,7 @@ from symbayes.algebra.terms import Term
 from symbayes.errors import DivergenceError, DivisionError, SymbayesError, UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.factoring import tidy
-from symbayes.exact.polynomials import derivative
+from symbayes.exact.polynomials import derivative, substitute
 from symbayes.exact.scalars import Poly, Scalar, Symbol, as_integer, symbols_of, to_sympy, variable
 from symbayes.integration import unimodality
 from symbayes.integration.engine import ENGINE, Engine, integrate, listing
@@ -39,7 +39,8 @@ from symbayes.integration.marginals import (
 )
 from symbayes.integration.pushforward import is_implicit, pushforward, sources
 from symbayes.integration.rules.continuous.beta import BetaKernel
-from symbayes.integration.rules.multivariate.simplices import without_last
+from symbayes.integration.rules.multivariate.dirichlet import Proportions
+from symbayes.integration.rules.multivariate.simplices import Shares, without_last
 from symbayes.numerics.marginals.chords import Chords
 from symbayes.numerics.marginals.marginal import Hill, Marginal, marginal_in
 from symbayes.numerics.range_map import RangeMap
@@ -90,6 +91,7 @@ def parts_of(x: Symbol, term: Term) -> list[Term]:
     """Its cells in x alone: a formula or a mixture of families if there is one, else one part."""
     if not is_implicit(x, term):
         return [*marginal_cells(x, pushforward(x, term))]
+    term = _in_proportions(x, term)
     if (moved := solved(x, [term])) is not None:
         parts = [*marginal_cells(x, moved)]
         costly = (part.kernel for part in parts if part.kernel.costly)
@@ -97,6 +99,18 @@ def parts_of(x: Symbol, term: Term) -> list[Term]:
         if not tangled and all((m := marginal_in(k, x)) and m.is_mixture for k in costly):
             return parts
     return [_implicit_part(x, cell) for cell in cells(term)]
+
+
+def _in_proportions(x: Symbol, term: Term) -> Term:
+    """Over fewer variables, if x is a function of the proportions within two groups of shares."""
+    value, source = _function(x, term)
+    for shares in Shares.each(source):
+        rule = Proportions.of(shares, value := one_logarithm(value, source.region))
+        clashes = rule and any(x in symbols_of(image) for image in rule.images.values())
+        if rule and rule.groups[1:] and len(rule.remainder) == 1 and not clashes:
+            (new,), axis = rule.remainder, Points((substitute(value, rule.images),), (fmpq(1),))
+            return Term(new.kernel, new.region.along(x, axis))
+    return term
 
 
 def concave_part(x: Symbol, terms: Sequence[Term]) -> Term | None:

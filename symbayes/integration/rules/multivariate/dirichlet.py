@@ -3,6 +3,7 @@ under a condition, or beside other factors, to the shares that matter."""
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import chain, combinations
 from typing import Self
 
 from flint import fmpq
@@ -11,6 +12,7 @@ from symbayes.algebra.kernel import ONE, Factor, Kernel, as_kernel, product, tot
 from symbayes.algebra.regions import Condition
 from symbayes.algebra.terms import Term
 from symbayes.derivation.display import quoted, show, show_named, show_value
+from symbayes.derivation.formulas import clauses
 from symbayes.derivation.identities import local
 from symbayes.derivation.integral_display import show_integral
 from symbayes.derivation.tree import (
@@ -30,7 +32,7 @@ from symbayes.derivation.tree import (
 )
 from symbayes.exact.factoring import cancel
 from symbayes.exact.polynomials import derivative
-from symbayes.exact.scalars import Scalar, Symbol, add, as_integer, variable
+from symbayes.exact.scalars import Scalar, Symbol, add, as_integer, symbols_of, variable
 from symbayes.integration.rule import MultivariateRule, Named, fresh
 from symbayes.integration.rules.discrete.identities import rising
 from symbayes.integration.rules.multivariate.change_of_variables import JointChange
@@ -38,6 +40,7 @@ from symbayes.integration.rules.multivariate.polynomials import (
     Monomials,
     homogeneous_degree,
     monomials,
+    scalar_degree,
 )
 from symbayes.integration.rules.multivariate.simplices import (
     Shares,
@@ -53,7 +56,9 @@ from symbayes.integration.rules.wording import above_zero, identity
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record
 
+_0 = fmpq()
 _MOST_MOMENTS = 64  # monomials beside the kernel; more are left to elimination
+_MOST_GROUPED = 8  # shares, of which every subset is tried
 _MOST_BETAS = 6  # shares or terms that are written out
 
 
@@ -183,50 +188,85 @@ class Proportions(_OfShares):
 
     With pᵢ = s·uᵢ for those shares and f of degree d in them,
     ∫ Π pᵢ^(αᵢ − 1) f(p) dp = B(Σ αᵢ + d, the other α) ∫ Π uᵢ^(αᵢ − 1) f(u) du.
+    Two such groups, as the rows of a table are for its odds ratio, separate from each other too.
     """
 
     only_for = "shares"
 
-    involved: tuple[Symbol, ...]
+    groups: tuple[tuple[Symbol, ...], ...]
     outer: tuple[Scalar, ...]
     conditions: tuple[Condition, ...]
 
     @classmethod
     def match(cls, term: Term, keep: frozenset[Symbol]) -> Self | None:
-        for found in Shares.each(term):
-            held = found.ties.symbols
-            involved = tuple(p for p in found.shares if p in held)
-            if not found.conditions or len(involved) == len(found.shares):
-                continue
-            degree = homogeneous_degree(found.others, found.conditions, frozenset(involved))
-            if degree is None or len(involved) < 2 or not keep.isdisjoint(found.shares):
-                continue
-            alphas = dict(found.alpha)
-            outer = (degree + add(alphas.pop(p) for p in involved), *alphas.values())
-            if (assumed := positivity(outer, term.region)) is not None:
-                return cls(found, involved, outer, assumed)
+        tied = (s for s in Shares.each(term) if s.conditions and keep.isdisjoint(s.shares))
+        return next(filter(None, map(cls.of, tied)), None)
+
+    @classmethod
+    def of(cls, found: Shares, function: Scalar = _0) -> Self | None:
+        """A `function` of the shares must depend on the proportions alone too."""
+        held = found.ties.symbols | symbols_of(function)
+        for groups in _groupings(found.shares, held):
+            alphas, totals = dict(found.alpha), []
+            for group in map(frozenset, groups):
+                degree = homogeneous_degree(found.others, found.conditions, group)
+                if degree is None or scalar_degree(function, group) != 0:
+                    break
+                totals.append(degree + add(map(alphas.pop, group)))
+            else:
+                outer = (*totals, *alphas.values())
+                if (assumed := positivity(outer, found.term.region)) is not None:
+                    return cls(found, groups, outer, assumed)
         return None
 
+    @property
+    def images(self) -> dict[Symbol, Scalar]:
+        """What stands for each share, in a function of the proportions."""
+        images: dict[Symbol, Scalar] = {p: variable(u) for p, u in self._proportions.items()}
+        return images | {g[1]: 1 - images[g[0]] for g in self.groups if len(g) == 2}
+
     @cached_property
-    def _proportions(self) -> tuple[Symbol, ...]:
-        return fresh(self.found.term, *share_names(len(self.involved)))
+    def _proportions(self) -> dict[Symbol, Symbol]:
+        stems = zip(self.groups, ("uw", "vz"), strict=False)
+        names = (name for group, own in stems for name in share_names(len(group), own))
+        return dict(zip(chain(*self.groups), fresh(self.found.term, *names), strict=True))
 
     def changed(self) -> Iterator[Term | None]:
-        found, us = self.found, dict(zip(self.involved, self._proportions, strict=True))
-        images = {p: variable(u) for p, u in us.items()}
-        alphas = {u: found.alpha[p] for p, u in us.items()}
-        yield onto_simplex(found.ties, images, beta(self.outer), alphas, opened=len(us) == 2)
+        found, us = self.found, self._proportions
+        term: Term | None = found.ties * beta(self.outer)
+        for group in self.groups:
+            images = {p: variable(us[p]) for p in group}
+            alphas = {us[p]: found.alpha[p] for p in group}
+            term = term and onto_simplex(term, images, ONE, alphas, opened=len(group) == 2)
+        yield term
 
     @property
     def reason(self) -> Prose:
-        shares = add(map(variable, self.involved))
-        first = variable(self.involved[0]) / shares
+        sums = [add(map(variable, group)) for group in self.groups]
+        examples = [
+            (show(variable(self._proportions[group[0]])), " = ", quoted(variable(group[0]) / s))
+            for group, s in zip(self.groups, sums, strict=True)
+        ]
         return (
-            *("Only the proportions within ", quoted(shares), " matter here, such as "),
-            *(show(variable(self._proportions[0])), " = ", quoted(first)),
-            ". They have a Dirichlet kernel of their own, with the same powers, and the rest "
-            "integrates to a beta function.",
+            *("Only the proportions ", *clauses([("within ", quoted(s)) for s in sums])),
+            *(" matter here, such as ", *clauses(examples)),
+            ". Each set has a Dirichlet kernel of its own"
+            if sums[1:]
+            else ". They have a Dirichlet kernel of their own",
+            ", with the same powers, and the rest integrates to a beta function.",
         )
+
+
+def _groupings(
+    shares: Sequence[Symbol], tied: frozenset[Symbol]
+) -> Iterator[tuple[tuple[Symbol, ...], ...]]:
+    """Those that are tied: in two groups, each way, and then in one."""
+    held = tuple(p for p in shares if p in tied)
+    for size in range(2, len(held) // 2 + 1) if len(held) <= _MOST_GROUPED else ():
+        for group in combinations(held, size):
+            yield group, tuple(p for p in held if p not in group)
+    if 1 < len(held) < len(shares):
+        yield (held,)
 
 
 @record

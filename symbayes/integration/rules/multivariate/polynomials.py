@@ -4,12 +4,21 @@ import math
 from collections.abc import Iterable
 from typing import TypeAlias
 
+import sympy
 from flint import fmpq
 
 from symbayes.algebra.kernel import Base, Kernel, Total, base_symbols
 from symbayes.algebra.regions import Condition
 from symbayes.exact.polynomials import collect
-from symbayes.exact.scalars import Poly, Scalar, Symbol, as_integer, symbols_of, terms_of
+from symbayes.exact.scalars import (
+    Poly,
+    Scalar,
+    Symbol,
+    as_integer,
+    from_sympy,
+    symbols_of,
+    terms_of,
+)
 
 Monomials: TypeAlias = dict[tuple[int, ...], Scalar]
 """The coefficient of each product of powers of the variables."""
@@ -59,7 +68,7 @@ def monomials(kernel: Kernel, variables: tuple[Symbol, ...], most: int) -> Monom
     return dict(sorted(found.items(), reverse=True))
 
 
-def _homogeneous_degree(s: Scalar, symbols: frozenset[Symbol]) -> int | None:
+def scalar_degree(s: Scalar, symbols: frozenset[Symbol]) -> int | None:
     """d, if multiplying each of the symbols by t multiplies the scalar by t^d."""
     degrees = set()
     for term in terms_of(s):
@@ -67,13 +76,12 @@ def _homogeneous_degree(s: Scalar, symbols: frozenset[Symbol]) -> int | None:
         for g, k in term:
             if symbols.isdisjoint(g.free_symbols):
                 continue
-            own = (
-                _homogeneous_degree(g, symbols)
-                if isinstance(g, Poly)
-                else 1
-                if g.is_Symbol
-                else None
-            )
+            if isinstance(g, Poly):
+                own = scalar_degree(g, symbols)
+            elif isinstance(g, sympy.log):
+                own = 0 if scalar_degree(from_sympy(g.args[0]), symbols) == 0 else None
+            else:
+                own = 1 if g.is_Symbol else None
             if own is None:
                 return None
             degree += own * k
@@ -85,13 +93,13 @@ def homogeneous_degree(
     kernel: Kernel, conditions: Iterable[Condition], symbols: frozenset[Symbol]
 ) -> Scalar | None:
     """The same for a kernel, if scaling leaves the conditions as they are."""
-    if any(_homogeneous_degree(c.scalar, symbols) is None for c in conditions):
+    if any(scalar_degree(c.scalar, symbols) is None for c in conditions):
         return None
     inside = kernel.split(symbols)[0]
     degree: Scalar = fmpq()
     for base, e in inside.powers.items():
-        own = _homogeneous_degree(base, symbols) if isinstance(base, Poly) else None
+        own = scalar_degree(base, symbols) if isinstance(base, Poly) else None
         if own is None or not symbols.isdisjoint(symbols_of(e)):
             return None
         degree += own * e
-    return degree if _homogeneous_degree(inside.exponent, symbols) == 0 else None
+    return degree if scalar_degree(inside.exponent, symbols) == 0 else None

@@ -61,8 +61,8 @@ def simplex(shares: Sequence[Symbol]) -> Region:
     return Region(dict.fromkeys(shares, UNIT_INTERVAL), simplices=(tuple(shares),))
 
 
-def share_names(count: int) -> list[str]:
-    return [f"u{i + 1}" for i in range(count)] if count > 2 else ["u", "w"]
+def share_names(count: int, pair: str = "uw") -> list[str]:
+    return [f"{pair[0]}{i + 1}" for i in range(count)] if count > 2 else [*pair]
 
 
 def positivity(scalars: Iterable[Scalar], region: Region) -> tuple[Condition, ...] | None:

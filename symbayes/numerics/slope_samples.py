@@ -45,6 +45,7 @@ _SHORT_SLOPE = 100  # digits of a slope that is quick to factorise
 _SLOPE_BOX_COST = 400  # operations for each factor
 _MOST_STRIDES = 100  # towards an end or a peak; each doubles or halves the distance
 _SLOPE_STRIDES = 4  # before a short formula's end may be bounded: a slope's sign is the cheaper
+_STUBBORN_BOXES = 100  # after which the bounds on the tails are brought inwards
 _SLOPE_BITS = 24  # of a marginal, at its peak
 _CLIFF = 2.0**-64  # a fall from the level that matters, within one stride
 _TAYLOR_ORDER = 12  # the highest order of a zero that is recognised at an end
@@ -187,6 +188,7 @@ class _Subdivision:
         self.patience = _SLOPE_STRIDES if _is_short(self.shape) else 0
         self.inner = dict(zip(self.ends, domain.inner_ends(), strict=True))
         self.tail_bounds: TailBounds = {}
+        self.levels: dict[int, arb] = {}  # their ceilings, on the scale of the shape
         self.cancels = False  # whether the slope's terms cancel at an end
 
     def sample(
@@ -238,6 +240,7 @@ class _Subdivision:
             low = falls and count >= self.patience and height < level
             if low and heights.is_below_from(sample.x, level):
                 self.tail_bounds[side] = TailBound(sample.x, self.curve.at(top) * self.share)
+                self.levels[side] = level
                 return
             if slopes.sign_from(sample.x) == sample.sign:
                 return
@@ -277,10 +280,34 @@ class _Subdivision:
             return True
         return self.cancels and all(f.has_no_zero(box) for f in self.slope_factors)
 
+    def trimmed(self, samples: list[SlopeSample], side: int) -> list[SlopeSample]:
+        """Without the last few, if a tail's bound holds from further in. Where terms cancel, a low
+        curve is far easier to bound than its slope is to sign."""
+        if (level := self.levels.get(side)) is None:
+            return samples
+        shape = self.shape
+        for _ in range(limits.SLOPE_BOXES):
+            if not samples[1:] or samples[-2].sign != -side:
+                break
+            inner, outer = samples[-2:]
+            box = arb(inner.x).union(arb(outer.x))
+            spend(_SLOPE_BOX_COST * shape.size)
+            if shape.kernel.ball({shape.x: box}) < level:
+                samples.pop()
+            elif shape.height(outer.x) * 2 < level:
+                samples.insert(-1, self.sample(inner.x, outer.x))
+            else:
+                break
+        self.tail_bounds[side] = self.tail_bounds[side]._replace(place=samples[-1].x)
+        return samples
+
     def refined(self, samples: list[SlopeSample]) -> list[SlopeSample]:
         """With more samples between them, until neighbours have at most one turn between them."""
         done, waiting = samples[:1], samples[:0:-1]
-        for _ in range(limits.SLOPE_BOXES):
+        for count in range(limits.SLOPE_BOXES):
+            if count == _STUBBORN_BOXES and self.levels:
+                samples = self.trimmed(self.trimmed([*done, *waiting[::-1]], 1)[::-1], -1)[::-1]
+                done, waiting = samples[:1], samples[:0:-1]
             if not waiting:
                 return done
             a, b = done[-1].x, waiting[-1].x

@@ -168,3 +168,15 @@ def test_a_log_concave_density_with_a_gamma_tail_needs_no_bound_on_its_ends():
 )
 def test_which_kernels_are_known_to_be_log_concave(kernel, expected):
     assert is_log_concave(kernel, {t: Interval(fmpq(), fmpq(1))}) == expected
+
+
+def test_a_tail_whose_terms_cancel():
+    """The likelihood of t = 2.5 from 20 observations, as two of Kummer's functions."""
+    d, half, share = sympy.Symbol("delta", real=True), Rational(1, 2), Rational(250, 101)
+    even = sympy.hyper([10], [half], share * d**2)
+    odd = 2 * d * sympy.sqrt(share) * sympy.hyper([10 + half], [1 + half], share * d**2)
+    likelihood = exp(-10 * d**2) * (even + odd * sympy.gamma(10 + half) / sympy.gamma(10))
+    mode = float(sb.Model(likelihood, {d: sb.Cauchy(0, 1)}).posterior().mode())
+    grid = np.linspace(0.4, 0.6, 2001)
+    heights = stats.nct.pdf(2.5, 19, grid * math.sqrt(20)) * stats.cauchy.pdf(grid)
+    assert mode == pytest.approx(grid[heights.argmax()], abs=1e-4)

@@ -1,7 +1,8 @@
 """A term rewritten as terms whose variables separate, before it is read as a formula.
 
 Shares that total 1 become independent fractions by stick-breaking. A short discrete axis is taken
-case by case, and a short polynomial that ties variables together is multiplied out.
+case by case, an equality of counts is solved, and a short polynomial that ties variables together
+is multiplied out.
 """
 
 from __future__ import annotations
@@ -146,6 +147,24 @@ def _pools(
             pool.append(y)
     untied = [x for x in group if x not in tied]
     return [*pools, untied] if untied else pools
+
+
+def without_tied_count(term: Term) -> list[Term] | None:
+    """The term with its value put for a count that an equality gives in other counts. That spares
+    a sum only where each of its terms would be an integral."""
+    region = term.region
+    if all(axis.discrete for axis in region.axes.values()):
+        return None
+    for tie in region.conditions:
+        slopes = (tie.scalar.slopes if isinstance(tie.scalar, Poly) else None) or {}
+        counts = all(isinstance(region.axes.get(x), Integers) for x in slopes)
+        whole = all(c.q == 1 for c in terms_of(tie.scalar).values())
+        if tie.relation == "==" and len(slopes) > 1 and counts and whole:
+            for x in reversed(region.axes):
+                if slopes.get(x) in (1, -1):
+                    found = term.subs({x: variable(x) - tie.scalar * slopes[x]})
+                    return [found] if found else []
+    return None
 
 
 def case_by_case(term: Term) -> list[Term]:

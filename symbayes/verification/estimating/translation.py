@@ -52,7 +52,12 @@ from symbayes.verification.estimating.formulas import (
 from symbayes.verification.estimating.functions import call, is_known
 from symbayes.verification.estimating.gamma_ratios import linear_factors
 from symbayes.verification.estimating.integrals import PointAxis, RangeAxis
-from symbayes.verification.estimating.rewriting import break_sticks, case_by_case, multiplied_out
+from symbayes.verification.estimating.rewriting import (
+    break_sticks,
+    case_by_case,
+    multiplied_out,
+    without_tied_count,
+)
 from symbayes.verification.estimating.separation import integral
 from symbayes.verification.estimating.transcendental import Exp, Limit, Log
 from symbayes.verification.fold import TreeFold
@@ -219,6 +224,8 @@ class Translator(TreeFold[Formula]):
     def _new_term(self, term: Term) -> Formula:
         if any(map(has_slots, statistics_of(term.symbols))) and (pieces := case_by_case(term)):
             return plus(*map(self._term, pieces))  # in each, an inseparable product is a statistic
+        if (solved := without_tied_count(term)) is not None:
+            return plus(*map(self._term, solved))
         formula = self._integral(term)
         if formula.dimensions > 2 and (pieces := case_by_case(term)):
             return plus(*map(self._term, pieces))
@@ -328,8 +335,10 @@ class Translator(TreeFold[Formula]):
         node: tree.Node = outermost
         while isinstance(node, tree.Integral | tree.Summation):
             whole = isinstance(node, tree.Summation)
-            in_integral = not all(axis.whole for axis in axes.values())
-            if (in_integral and whole and not _is_cut_series(node)) or not _is_upward(node):
+            ranges = sum(not axis.whole for axis in axes.values())
+            # Outside a finite sum, several integrals would be nested where they may separate.
+            joins = ranges > 1 and math.isfinite(_position(node.upper) - _position(node.lower))
+            if (ranges and whole and not (joins or _is_cut_series(node))) or not _is_upward(node):
                 break
             x, sign = Variable(), node
             # From y to the end of y's own range is that whole range, under an order of the two.

@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 import sympy
-from scipy import integrate, stats
+from scipy import integrate, special, stats
 
 import symbayes as sb
+from symbayes.distributions.families.log_odds import LogitLogistic
 from symbayes.errors import DivergenceError, LimitError
 
 t = sympy.Symbol("t")
@@ -23,6 +24,21 @@ class Case(NamedTuple):
     value: float
     oracle: object
 
+
+class LogitLogisticOracle(stats.rv_continuous):
+    """SciPy's logistic distribution, carried over from the log odds."""
+
+    def _pdf(self, x, median, width):
+        return stats.logistic.pdf(special.logit(x), special.logit(median), width) / (x * (1 - x))
+
+    def _cdf(self, x, median, width):
+        return stats.logistic.cdf(special.logit(x), special.logit(median), width)
+
+    def _ppf(self, q, median, width):
+        return special.expit(stats.logistic.ppf(q, special.logit(median), width))
+
+
+logit_logistic = LogitLogisticOracle(a=0, b=1)
 
 CASES = {
     "Bernoulli": Case(sb.Bernoulli, 0.3, stats.bernoulli(0.3)),
@@ -89,6 +105,8 @@ CASES = {
     "Laplace location": Case(lambda t: sb.Laplace(t, 2), 1, stats.laplace(1, 2)),
     "Laplace scale": Case(lambda t: sb.Laplace(1, t), 2, stats.laplace(1, 2)),
     "Logistic": Case(lambda t: sb.Logistic(t, 2), 1, stats.logistic(1, 2)),
+    "LogitLogistic median": Case(lambda t: LogitLogistic(t, 0.5), 0.3, logit_logistic(0.3, 0.5)),
+    "LogitLogistic scale": Case(lambda t: LogitLogistic(0.6, t), 0.4, logit_logistic(0.6, 0.4)),
 }
 
 

@@ -140,13 +140,16 @@ def _are_codes(names: Sequence[Any], first: Sequence[Any]) -> bool:
     return numbering or (not coded[0] and all(coded[1:]))
 
 
-def without_margins(rows: Rows) -> list[Sequence[Any]]:
+def without_margins(rows: Rows) -> Rows:
     """A labelled table of counts, less a row and a column of totals that are named as such."""
     if rows.columns is None and rows.names is None:
-        return list(rows.cells)
+        return rows
     shared = [x for x in rows.names or () if x in (rows.columns or ())]
-    columns = _without_total([*zip(*rows.cells, strict=True)], rows.columns, shared, "column")
-    return _without_total([*zip(*columns, strict=True)], rows.names, shared, "row")
+    lines, columns = _without_total(
+        [*zip(*rows.cells, strict=True)], rows.columns, shared, "column"
+    )
+    cells, names = _without_total([*zip(*lines, strict=True)], rows.names, shared, "row")
+    return Rows(cells, columns, names)
 
 
 def require_no_margins(rows: Mapping[Any, Mapping[Any, Any]], what: str) -> None:
@@ -176,7 +179,7 @@ def _ends_on_totals(lines: Sequence[Sequence[Any]]) -> bool:
 
 def _without_total(
     lines: list[Sequence[Any]], names: Sequence[Any] | None, shared: Sequence[Any], kind: str
-) -> list[Sequence[Any]]:
+) -> tuple[list[Sequence[Any]], Sequence[Any] | None]:
     totals = [sum(across) for across in zip(*lines, strict=True)]
     for i, line in enumerate(lines):
         name = None if names is None else names[i]
@@ -184,7 +187,7 @@ def _without_total(
         adds_up = any(line) and [2 * n for n in line] == totals
         titled = any(word.strip().lower() in _TOTALS for word in words)
         if titled and adds_up:
-            return lines[:i] + lines[i + 1 :]
+            return lines[:i] + lines[i + 1 :], names and [*names[:i], *names[i + 1 :]]
         placed = (i == len(lines) - 1 or name in shared) and (name is None or bool(words))
         if titled or (adds_up and placed and len(lines) > 2):
             subject = f"last {kind}" if name is None else f"{kind} {shown(name)}"
@@ -193,4 +196,4 @@ def _without_total(
                 f"The table's {subject} {fact}, so it seems to hold margins. Leave those out, as "
                 f"with margins=False. {_PLAIN}"
             )
-    return lines
+    return lines, names

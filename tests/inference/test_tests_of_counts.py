@@ -112,6 +112,8 @@ def test_sets_of_trials_are_pooled(kind):
         ((0.6, 25), {}, "number of successes"),
         ((1, 2), {"p": 1}, "above 0 and below 1"),
         ((1, 2), {"interval": (40, 60)}, "from 0 to 1"),
+        ((1, 2), {"interval": (0, 1), "outside": True}, "No proportion lies outside"),
+        ((1, 2), {"interval": (0.1, 0.5), "alternative": "greater"}, "above 1/2 lies in"),
         ((1, 2), {"scale": 0}, "scale"),
     ],
 )
@@ -197,6 +199,45 @@ def test_the_effect_of_a_square_table_is_its_log_odds_ratio(fixed):
     assert "the log odds ratio" in " ".join(
         str(pickle.loads(pickle.dumps(test)).sentence()).split()
     )
+
+
+def test_the_odds_ratio_of_dirichlet_shares():
+    p = a, b, c, d = sympy.symbols("p1:5")
+    model = sb.Model(
+        sb.Multinomial(11, list(p)).likelihood([3, 1, 2, 5]), {p: sb.Dirichlet([2] * 4)}
+    )
+    first, second = stats.beta(5, 3), stats.beta(4, 7)
+
+    def cdf(t):
+        return area(lambda q: second.pdf(q) * first.cdf(special.expit(t + special.logit(q))), 0, 1)
+
+    effect = model.posterior(sympy.log(a / b) - sympy.log(c / d))
+    assert cdf(float(effect.quantile(0.025))) == pytest.approx(0.025, rel=1e-8)
+    assert float(effect.cdf(1)) == pytest.approx(cdf(1), rel=1e-8)
+    assert float(model.posterior().probability(a * d < 2 * b * c)) == pytest.approx(
+        cdf(math.log(2))
+    )
+    # By columns, the first cell's shares are Beta(5, 4) and Beta(3, 7).
+    gap = float(model.posterior(a / (a + c) - b / (b + d)).median())
+    below = area(lambda q: stats.beta.pdf(q, 3, 7) * stats.beta.cdf(q + gap, 5, 4), 0, 1)
+    assert below == pytest.approx(0.5)
+
+
+def test_the_working_under_fixed_margins_is_checked():
+    small = sb.contingency_test([[3, 1], [1, 3]], fixed="both").models[0]
+    report = small.marginal_likelihood().derivation.verify()
+    assert report and "not checked" not in str(report)
+    large = sb.contingency_test([[3000, 3000], [3000, 3100]], fixed="both")
+    assert "agrees" in str(large.check())
+
+
+@pytest.mark.parametrize("fixed", ["rows", "both"])
+def test_a_cross_tabulation_keeps_its_labels(fixed):
+    arms, cured = pd.Series(["5%_dose"] * 3 + ["none"] * 3), pd.Series([1, 1, 0, 0, 0, 1]) == 1
+    test = sb.contingency_test(pd.crosstab(arms, cured, margins=True), fixed=fixed).at_scale(2)
+    table = " ".join(str(test.derivation).replace("─", "").split())
+    assert "False True total 5%_dose 1 2 3 none 2 1 3 total 3 3 6" in table
+    assert r"5\%\_dose" in test.derivation.to_latex()
 
 
 def test_the_plot_of_a_small_table_has_no_false_peak():

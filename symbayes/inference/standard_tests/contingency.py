@@ -6,15 +6,16 @@ import operator
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial, reduce
 from itertools import chain
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import sympy
 from flint import fmpq
 
 from symbayes import limits
+from symbayes.algebra.kernel import Kernel
 from symbayes.data.reading import read_count, read_scalar, shown
 from symbayes.data.tables import read_table, without_margins
-from symbayes.derivation.tree import Step
+from symbayes.derivation.tree import Label, Step
 from symbayes.distributions.distribution import Distribution, Function
 from symbayes.distributions.families.continuous import Beta, Gamma
 from symbayes.distributions.families.counts import Binomial, Hypergeometric, Poisson
@@ -44,22 +45,29 @@ _DESIGNS = "none", "total", "rows", "columns", "both"
 _MANY_TABLES = 2000  # whose weights are slow to add, but at a whole concentration
 _RATE, _FIRST, _SECOND, _X1, _X2, _EFFECT = sympy.symbols("lambda theta1 theta2 x1 x2 phi")
 
+_Headings: TypeAlias = tuple[Sequence[str], Sequence[str]]
+"""Those of the rows, and of the columns."""
+
 
 class ContingencyTest(StandardTest):
     """The result of a test of association, whose `scale` is the prior's concentration."""
 
     _scale_name, _least_scale = "concentration", fmpq(1)
 
-    def __init__(self, counts: list[Row], fixed: str, a: Scalar) -> None:
+    def __init__(self, counts: list[Row], fixed: str, a: Scalar, headings: _Headings) -> None:
+        self._headings = headings
         self._counts, self._fixed, self._concentration = counts, fixed, a
         self.scale = None if symbols_of(a) else a
         self._whole_scales = fixed == "both" and _tables(counts) > _MANY_TABLES
-        design = _given_margins(counts, a) if fixed == "both" else _in_shares(counts, fixed, a)
-        super().__init__(*design, partial(association.wording, counts, fixed, a))
+        models, working = (
+            _given_margins(counts, a) if fixed == "both" else _in_shares(counts, fixed, a)
+        )
+        steps = partial(_steps, counts, fixed, headings, working)
+        super().__init__(models, steps, partial(association.wording, counts, fixed, a))
 
     def at_scale(self, scale: Any) -> Self:
         """The same test under a prior of another concentration."""
-        return type(self)(self._counts, self._fixed, _read_concentration(scale))
+        return type(self)(self._counts, self._fixed, _read_concentration(scale), self._headings)
 
 
 class _LogOddsRatio(Function):
@@ -130,14 +138,27 @@ def contingency_test(table: Any, *, fixed: str, concentration: Any = 1) -> Conti
         raise InputError(
             f'fixed is {shown(fixed)}. Use "total", "rows" or "columns", or else "none" or "both".'
         )
-    counts, a = _read_table(table), _read_concentration(concentration)
+    (counts, headings), a = _read_table(table), _read_concentration(concentration)
     square = len(counts) == len(counts[0]) == 2
     if fixed == "both" and not square:
         raise InputError(
             f'The table is {len(counts)} × {len(counts[0])}, and fixed="both" takes only 2 × 2, as '
             'it sums over every table with the same margins. Merge categories, or use "rows".'
         )
-    return (OddsRatioTest if square and not symbols_of(a) else ContingencyTest)(counts, fixed, a)
+    kind = OddsRatioTest if square and not symbols_of(a) else ContingencyTest
+    return kind(counts, fixed, a, headings)
+
+
+def _steps(
+    counts: list[Row],
+    fixed: str,
+    headings: _Headings,
+    working: Working,
+    label: Label,
+    value: Kernel,
+) -> Iterator[Step]:
+    yield association.table_step(counts, fixed, *headings)
+    yield from working(label, value)
 
 
 def _read_concentration(concentration: Any) -> Scalar:
@@ -251,17 +272,29 @@ def _model(
     return Model(likelihood, Prior(tuple(priors)), name=name)
 
 
-def _read_table(table: Any) -> list[Row]:
+def _read_table(table: Any) -> tuple[list[Row], _Headings]:
     rows = read_table(table)
-    counts: list[Sequence[int]] = [
+    counts: Sequence[Sequence[int]] = [
         [read_count(n, f"the count in row {i}, column {j}") for j, n in enumerate(row, 1)]
         for i, row in enumerate(rows.cells, 1)
     ]
     if len(set(map(len, counts))) == 1:
-        counts = without_margins(rows._replace(cells=counts))
+        rows = without_margins(rows._replace(cells=counts))
+        counts = rows.cells
     if len(counts) < 2 or len(counts[0]) < 2 or len(set(map(len, counts))) > 1:
         raise InputError(
             f"The rows of the table have {[len(row) for row in counts]} counts. "
             "Give two or more rows, all with the same number of counts, two or more."
         )
-    return [tuple(map(fmpq, row)) for row in counts]
+    headings = (
+        _named(rows.names, "row", len(counts)),
+        _named(rows.columns, "column", len(counts[0])),
+    )
+    return [tuple(map(fmpq, row)) for row in counts], headings
+
+
+def _named(labels: Sequence[Any] | None, line: str, count: int) -> list[str]:
+    """The user's own labels, since the sign of an odds ratio depends on their order."""
+    if labels is None:
+        return [f"{line} {i + 1}" for i in range(count)]
+    return [", ".join(map(str, x)) if isinstance(x, tuple) else str(x) for x in labels]

@@ -16,7 +16,6 @@ from sympy.logic.boolalg import Boolean
 
 from symbayes.algebra.hypergeometric import pfq
 from symbayes.algebra.kernel import Kernel, gamma, power, product
-from symbayes.algebra.regions import Interval
 from symbayes.algebra.terms import Term
 from symbayes.data.reading import read_count, read_scalar, shown
 from symbayes.data.variables import read_measurements
@@ -34,7 +33,7 @@ from symbayes.explanation.lessons.standard_tests.correlation_summary import RHO,
 from symbayes.inference.model import Model
 from symbayes.inference.priors import Prior
 from symbayes.inference.standard_tests.least_squares import ROUNDING
-from symbayes.inference.standard_tests.options import read_cut, read_scale, read_side
+from symbayes.inference.standard_tests.options import reaches, read_cut, read_scale, read_side
 from symbayes.inference.standard_tests.reports import EffectTest
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.progress import watched
@@ -160,17 +159,12 @@ def _read_event(alternative: Any, interval: Any, outside: Any) -> Boolean | None
     if interval is None and outside is False:
         return _SIDES[side]
     ranges, event = read_cut(RHO, side, interval, outside)
-    if event is not None and not any(map(_has_correlations, ranges)):
+    if event is not None and not reaches(ranges, fmpq(-1), fmpq(1)):
         raise InputError(
             f"No correlation is left by the interval {shown(interval)}, since a correlation lies "
             "between −1 and 1. Change the interval."
         )
     return event
-
-
-def _has_correlations(axis: Interval) -> bool:
-    ends = (axis.lower, 1), (axis.upper, -1)
-    return all(end is None or balls.sign(1 - end * way) > 0 for end, way in ends)
 
 
 def _test(data: Pairs, scale: Any, cut: Boolean | None) -> CorrelationTest:

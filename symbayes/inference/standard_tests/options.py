@@ -67,6 +67,11 @@ def _is_ordered(lower: Scalar | None, upper: Scalar | None) -> bool:
     return lower is None or upper is None or balls.sign(upper - lower) > 0
 
 
+def reaches(ranges: Sequence[Interval], lower: Scalar, upper: Scalar) -> bool:
+    """Whether some of them lies between two numbers."""
+    return any(_is_ordered(lower, axis.upper) and _is_ordered(axis.lower, upper) for axis in ranges)
+
+
 def read_cut(
     effect: Symbol, side: int, interval: Any, outside: Any
 ) -> tuple[tuple[Interval, ...], Boolean | None]:

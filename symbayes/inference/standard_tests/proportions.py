@@ -24,7 +24,7 @@ from symbayes.exact.factoring import real_power
 from symbayes.exact.scalars import HALF, Scalar, symbols_of, to_sympy, variable
 from symbayes.inference.model import Model
 from symbayes.inference.priors import Prior
-from symbayes.inference.standard_tests.options import read_cut, read_scale, read_side
+from symbayes.inference.standard_tests.options import reaches, read_cut, read_scale, read_side
 from symbayes.inference.standard_tests.reports import EffectTest
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.progress import watched
@@ -119,6 +119,12 @@ def _read_cut(null: Scalar, side: int, interval: Any, outside: Any) -> Boolean |
     ends = (end for axis in ranges for end in (axis.lower, axis.upper) if end is not None)
     if any(balls.sign(end * (1 - end)) < 0 for end in ends):
         raise InputError(f"The interval is {shown(interval)}. Give proportions, from 0 to 1.")
+    if ranges and not reaches(ranges, null if side > 0 else fmpq(0), null if side < 0 else fmpq(1)):
+        which = ("", f" above {shown(null)}", f" below {shown(null)}")[side]
+        raise InputError(
+            f"No proportion{which} lies {'outside' if outside else 'in'} the interval "
+            f"{shown(interval)}. Change the interval{', or leave out alternative' * abs(side)}."
+        )
     if not side:
         return cut
     half = (sympy.Gt if side > 0 else sympy.Lt)(_THETA, to_sympy(null))

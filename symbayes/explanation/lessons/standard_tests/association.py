@@ -71,7 +71,6 @@ def association_steps(
     """The design `fixed` nothing, the total, or those of the rows or columns. Each hypothesis has
     its own sets of shares."""
     free, margins = ([*map(_Counts.of, sets)] for sets in (associated, independent))
-    yield table_step(table, fixed)
     line, other = ("row", "column") if fixed != "columns" else ("column", "row")
     cells, *sums = (quoted(own.shares.alphas[0]) for own in (free[0], *margins))
     if fixed in ("total", "none"):
@@ -206,7 +205,9 @@ def _row(own: _Counts) -> tuple[Prose, ...]:
     return ((own.name,), *map(cell, values))
 
 
-def table_step(table: Sequence[Sequence[Scalar]], fixed: str) -> Step:
+def table_step(
+    table: Sequence[Sequence[Scalar]], fixed: str, names: Sequence[str], columns: Sequence[str]
+) -> Step:
     design = ", so ".join(_DESIGNS[fixed])
     words = (
         f"The table has {len(table)} rows and {len(table[0])} columns. The design fixed {design}."
@@ -215,10 +216,9 @@ def table_step(table: Sequence[Sequence[Scalar]], fixed: str) -> Step:
         return Step((words + " It is too wide to be shown here.",), detail="brief")
     kept, hidden = shown_rows(len(table))
     rows = (
-        None if i is None else ((f"row {i + 1}",), *map(cell, (*table[i], add(table[i]))))
-        for i in kept
+        None if i is None else ((names[i],), *map(cell, (*table[i], add(table[i])))) for i in kept
     )
-    header = ((), *((f"column {j + 1}",) for j in range(len(table[0]))), ("total",))
+    header = ((), *((name,) for name in columns), ("total",))
     totals = [add(column) for column in zip(*table, strict=True)]
     footer = (("total",), *map(cell, (*totals, add(totals))))
     return Step((words + hidden,), table=Table(header, tuple(rows), footer), detail="brief")

@@ -22,7 +22,6 @@ from symbayes.derivation.tree import (
     Step,
 )
 from symbayes.exact.scalars import Scalar, add, as_integer, symbols_of, variable
-from symbayes.explanation.lessons.standard_tests.association import table_step
 from symbayes.explanation.letters.legend import Legend
 from symbayes.explanation.tabulating import figure
 
@@ -37,7 +36,6 @@ def factor_steps(
     value: Kernel,
 ) -> Iterator[Step]:
     """The `evidence` is the table's probability under association, and under independence."""
-    yield table_step(table, "both")
     (seen, beside), (below, last) = table
     first, second, column = *map(add, table), seen + below
     legend = Legend(symbols_of(concentration))

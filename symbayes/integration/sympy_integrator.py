@@ -24,7 +24,17 @@ from symbayes.algebra.cells import cells, independent_groups
 from symbayes.algebra.evaluation import enclosure
 from symbayes.algebra.expressions import flag, terms_of_expression
 from symbayes.algebra.formulas import expression
-from symbayes.algebra.kernel import Base, Factor, Kernel, Total, as_kernel, product, total
+from symbayes.algebra.kernel import (
+    ONE,
+    Base,
+    Factor,
+    Kernel,
+    Total,
+    as_kernel,
+    power,
+    product,
+    total,
+)
 from symbayes.algebra.regions import Interval, Region
 from symbayes.algebra.terms import Term
 from symbayes.derivation.claims import as_antiderivative, inside
@@ -40,6 +50,7 @@ from symbayes.exact.scalars import (
     Scalar,
     Symbol,
     as_integer,
+    constant_term,
     digits_of,
     from_sympy,
     is_radical,
@@ -171,13 +182,37 @@ def _by_groups(term: Term) -> Kernel:
 
 def unevaluated(term: Term, value: Kernel) -> IntegralExpression:
     """An integral over intervals, which takes its digits from this value."""
-    ranges = [(x, _end(a.lower, -1), _end(a.upper, 1)) for x, a in term.region.axes.items()]
     function = expression(term.kernel)
     if conditions := term.region.conditions:
         function *= flag(sympy.And(*(c.expression() for c in conditions)))
-    integral = IntegralExpression(function, *ranges)
+    integral = IntegralExpression(function, *_ranges(term))
     integral.kernel = value
     return integral
+
+
+def with_powers_inside(kernel: Kernel) -> Expr | None:
+    """The value of an unsolved integral times constants, with bⁿ ∫ (ax + b)⁻ⁿ written as
+    ∫ (ax/b + 1)⁻ⁿ. None unless that makes it short."""
+    flat = kernel.flat
+    integrals = [b for b in flat.powers if isinstance(b, GeneralIntegral)]
+    if len(integrals) != 1 or integrals[0].finding.value is not None:
+        return None
+    (term,), whole, times = integrals[0].terms, as_kernel(integrals[0]), flat.powers[integrals[0]]
+    rest, scale, rescaled = term.kernel.flat, ONE, sympy.S.One
+    for base, e in term.kernel.flat.powers.items():
+        if isinstance(base, Poly) and isinstance(e, fmpq) and (b := constant_term(base)) > 1:
+            rest, scale = rest / Kernel(fmpq(1), {base: e}), scale * power(b, e)
+            rescaled *= to_sympy(base / b) ** to_sympy(e)
+    outside = flat * (scale / whole) ** times
+    if outside.digits > limits.EXACT_DIGITS or digits_of(outside.exact) > _MOST_SHOWN_DIGITS:
+        return None
+    integral = IntegralExpression(rescaled * expression(rest), *_ranges(term))
+    integral.kernel = whole / scale
+    return to_sympy(outside.exact) * integral ** to_sympy(times)
+
+
+def _ranges(term: Term) -> list[Range]:
+    return [(x, _end(a.lower, -1), _end(a.upper, 1)) for x, a in term.region.axes.items()]
 
 
 def _end(end: Scalar | None, side: int) -> Expr:

@@ -51,6 +51,7 @@ if TYPE_CHECKING:
 
 
 _PRINTED_DIGITS = 20_000  # an exact value up to this long is computed for printing
+_PRINTABLE_DIGITS = 4000  # Python prints no whole number much longer
 
 
 class Result(Passage):
@@ -90,6 +91,11 @@ class Result(Passage):
     def value(self) -> Expr:
         """The exact value. Past 10⁷ digits it is refused; digits and printing still work."""
         self._remarks()  # for its time limit
+        if not (self.symbolic or self.kernel.closed) and self.kernel.digits > _PRINTABLE_DIGITS:
+            from symbayes.integration.sympy_integrator import with_powers_inside  # slow to import
+
+            if (short := with_powers_inside(self.kernel)) is not None:
+                return short
         formula = self._provisos.formula
         return to_indexed(regrouped(with_one_product(formula))) if self.symbolic else formula
 

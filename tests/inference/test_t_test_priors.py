@@ -229,3 +229,18 @@ def test_more_studies_than_are_read_together():
 def test_an_error_names_the_column_or_the_option(call, words):
     with pytest.raises(InputError, match=words):
         call()
+
+
+def test_the_value_of_a_large_study_can_be_printed_and_read_back():
+    found = t_test_from_statistic(2, 5000)
+    written = str(found.value)
+    assert len(written) < 300
+
+    def given(g):
+        spread = np.sqrt(1 + 5000 * g)
+        return stats.t.pdf(2, 4999, scale=spread) * stats.invgamma.pdf(g, 0.5, scale=0.25)
+
+    expected = integrate.quad(given, 0, np.inf, epsabs=0)[0] / stats.t.pdf(2, 4999)
+    assert float(found.value.evalf(12)) == pytest.approx(expected)
+    copy = pickle.loads(pickle.dumps(found.value))  # which reads its digits from its formula
+    assert float(copy.evalf(12)) == pytest.approx(float(found))

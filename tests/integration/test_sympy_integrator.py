@@ -18,6 +18,7 @@ from symbayes import (
     Density,
     Gamma,
     Histogram,
+    InverseGamma,
     Logistic,
     Model,
     Normal,
@@ -94,7 +95,7 @@ def test_digits_and_hopeless_models_do_not_ask(monkeypatch):
         Model(data, Cauchy(0, 1)).marginal_likelihood(),
         Model(data, Logistic(0, 1)).marginal_likelihood(),
         Model((1 + erf(theta)) ** 3, Cauchy(0, 1)).marginal_likelihood(),
-        Model(data, Gamma(2.5, rate=1)).marginal_likelihood(),
+        Model(data, InverseGamma(2.5, scale=1)).marginal_likelihood(),
         Model(StudentT(4, theta, 1).likelihood([1, 2]), Uniform(0, 5)).marginal_likelihood(),
         area(exp(cos(theta))),
         t_test_from_statistic(2, 10),
@@ -152,7 +153,10 @@ def test_the_integrals_of_one_result_share_one_time_limit(monkeypatch):
 
 def test_a_normal_mean_under_a_gamma_prior_of_shape_one_half_is_a_bessel_function():
     model = Model(Normal(theta, sd=1).likelihood(2), Gamma(Rational(1, 2), rate=1))
-    assert model.marginal_likelihood().value.has(sympy.besseli)
+    value, quarter = model.marginal_likelihood().value, Rational(1, 4)
+    bessel = sympy.besseli(quarter, quarter) + sympy.besseli(-quarter, quarter)
+    expected = exp(-Rational(7, 4)) * bessel / (2 * sympy.sqrt(2))
+    assert not value.has(sympy.Integral) and abs((value - expected).evalf(30)) < 1e-25
 
 
 def at_start_up(code, folder, monkeypatch):

@@ -102,7 +102,7 @@ def test_an_interval(r, options, ranges):
 
 
 def test_an_interval_that_leaves_no_correlation():
-    with pytest.raises(InputError, match="between −1 and 1"):
+    with pytest.raises(InputError, match="No correlation lies outside"):
         correlation_test(FIRST, SECOND, interval=(-1, 1), outside=True)
 
 

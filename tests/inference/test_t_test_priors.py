@@ -164,7 +164,7 @@ def test_the_effect_answers_every_query():
         ({"interval": (0.2, -0.2)}, "lower first"),
         ({"outside": True}, "interval="),
         ({"interval": (None, None), "outside": True}, "No effect lies outside"),
-        ({"interval": (-1, 0), "alternative": "greater"}, "No positive effect"),
+        ({"interval": (-1, 0), "alternative": "greater"}, "No effect above 0"),
     ],
 )
 def test_options_that_have_no_meaning(options, words):

@@ -16,6 +16,7 @@ from sympy.logic.boolalg import Boolean
 
 from symbayes.algebra.hypergeometric import pfq
 from symbayes.algebra.kernel import Kernel, gamma, power, product
+from symbayes.algebra.regions import Interval
 from symbayes.algebra.terms import Term
 from symbayes.data.reading import read_count, read_scalar, shown
 from symbayes.data.variables import read_measurements
@@ -33,7 +34,7 @@ from symbayes.explanation.lessons.standard_tests.correlation_summary import RHO,
 from symbayes.inference.model import Model
 from symbayes.inference.priors import Prior
 from symbayes.inference.standard_tests.least_squares import ROUNDING
-from symbayes.inference.standard_tests.options import reaches, read_cut, read_scale, read_side
+from symbayes.inference.standard_tests.options import Tested, read_cut, read_scale
 from symbayes.inference.standard_tests.reports import EffectTest
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.progress import watched
@@ -47,7 +48,7 @@ _SCALES = _MEDIUM, real_power(_MEDIUM, HALF), fmpq(1)
 _HALF_RHO, _OVER_ROOT_PI = variable(RHO) / 2, gamma(HALF, -1)
 _BOWL = power(1 - variable(RHO), 1) * power(1 + variable(RHO), 1)
 _NONE = Prior.read({RHO: PointMass(0)}, None)
-_SIDES = None, RHO > 0, RHO < 0
+_TESTED = Tested(RHO, "correlation", range=Interval(fmpq(-1), fmpq(1)))
 
 
 class _Correlated(Model):
@@ -130,7 +131,7 @@ def correlation_test(
         )
     columns = tuple(zip(names, (first, second), strict=True))
     data = Pairs(n, xy * real_power(xx * yy, -HALF), sums, columns)
-    return _test(data, scale, _read_event(alternative, interval, outside))
+    return _test(data, scale, read_cut(_TESTED, alternative, interval, outside)[1])
 
 
 @watched
@@ -151,20 +152,7 @@ def correlation_test_from_statistic(
             "digits if it was rounded."
         )
     _require_pairs(size)
-    return _test(Pairs(size, seen), scale, _read_event(alternative, interval, outside))
-
-
-def _read_event(alternative: Any, interval: Any, outside: Any) -> Boolean | None:
-    side = read_side(alternative)
-    if interval is None and outside is False:
-        return _SIDES[side]
-    ranges, event = read_cut(RHO, side, interval, outside)
-    if event is not None and not reaches(ranges, fmpq(-1), fmpq(1)):
-        raise InputError(
-            f"No correlation is left by the interval {shown(interval)}, since a correlation lies "
-            "between −1 and 1. Change the interval."
-        )
-    return event
+    return _test(Pairs(size, seen), scale, read_cut(_TESTED, alternative, interval, outside)[1])
 
 
 def _test(data: Pairs, scale: Any, cut: Boolean | None) -> CorrelationTest:

@@ -17,7 +17,7 @@ from symbayes.exact.scalars import HALF, Scalar, to_sympy
 from symbayes.explanation.lessons.standard_tests.t_summary import EFFECT
 from symbayes.inference.joint import distribution_of
 from symbayes.inference.priors import Prior
-from symbayes.inference.standard_tests.options import read_cut, read_scale, read_side
+from symbayes.inference.standard_tests.options import Tested, read_cut, read_scale
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record
 
@@ -46,7 +46,7 @@ class Alternative:
             )
         own = None if prior is None else _read_prior(prior)
         width = None if prior is not None else read_scale(scale, SCALES)
-        return cls(width, own, *read_cut(EFFECT, read_side(alternative), interval, outside))
+        return cls(width, own, *read_cut(Tested(EFFECT, "effect"), alternative, interval, outside))
 
     @cached_property
     def uncut(self) -> Distribution:

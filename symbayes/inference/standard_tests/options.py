@@ -1,7 +1,7 @@
 """The options that the standard tests share."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import sympy
 from flint import fmpq
@@ -67,47 +67,58 @@ def _is_ordered(lower: Scalar | None, upper: Scalar | None) -> bool:
     return lower is None or upper is None or balls.sign(upper - lower) > 0
 
 
-def reaches(ranges: Sequence[Interval], lower: Scalar, upper: Scalar) -> bool:
-    """Whether some of them lies between two numbers."""
-    return any(_is_ordered(lower, axis.upper) and _is_ordered(axis.lower, upper) for axis in ranges)
+class Tested(NamedTuple):
+    """A parameter, what a message calls it, its null value and its range."""
+
+    symbol: Symbol
+    noun: str
+    null: Scalar = fmpq()
+    range: Interval = Interval()
 
 
 def read_cut(
-    effect: Symbol, side: int, interval: Any, outside: Any
+    tested: Tested, alternative: Any, interval: Any, outside: Any
 ) -> tuple[tuple[Interval, ...], Boolean | None]:
-    """An interval holds its ends, and a side does not hold 0."""
+    """The ranges that the prior is cut to, and their union as an event; none, if it stays whole.
+    An interval holds its ends, and a side does not hold the null value."""
+    x, side = tested.symbol, read_side(alternative)
     if read_flag(outside, "outside") and interval is None:
         raise InputError(
             "outside is True, but there is no interval for the effect to be outside of. Write "
-            "interval=(-0.2, 0.2), outside=True."
+            "interval=(lower, upper), outside=True."
         )
     whole = Interval() if interval is None else _read_interval(interval)
     if whole == Interval() and not (side or outside):
         return (), None
+    lowest, highest = tested.range.lower, tested.range.upper
+    pairs = (p for end in (whole.lower, whole.upper) for p in ((end, lowest), (highest, end)))
+    if any(None not in pair and _is_ordered(*pair) for pair in pairs):
+        raise InputError(
+            f"The interval is {shown(interval)}. Give {tested.noun}s, from {lowest} to {highest}."
+        )
     ranges, ends = [whole], []
     if whole.lower is not None:
-        ends.append((Interval(None, whole.lower), effect >= to_sympy(whole.lower)))
+        ends.append((Interval(None, whole.lower), x >= to_sympy(whole.lower)))
     if whole.upper is not None:
-        ends.append((Interval(whole.upper, None), effect <= to_sympy(whole.upper)))
+        ends.append((Interval(whole.upper, None), x <= to_sympy(whole.upper)))
     event = sympy.And(*(inside for _, inside in ends))
     if outside:
         ranges, event = [beyond for beyond, _ in ends], sympy.Or(*(~inside for _, inside in ends))
     if side:
-        ranges = [part for axis in ranges if (part := _on_side(axis, side))]
-        event &= effect > 0 if side > 0 else effect < 0
-    if not ranges:
-        sign = ("", "positive ", "negative ")[side]
+        ranges = [part for axis in ranges if (part := _on_side(axis, side, tested.null))]
+        event &= (sympy.Gt if side > 0 else sympy.Lt)(x, to_sympy(tested.null))
+    if not any(_is_ordered(lowest, a.upper) and _is_ordered(a.lower, highest) for a in ranges):
+        which = ("", f" above {shown(tested.null)}", f" below {shown(tested.null)}")[side]
         raise InputError(
-            f"No {sign}effect lies {'outside' if outside else 'in'} the interval "
-            f"{shown(interval)}. Change the interval"
-            + ", or leave out alternative" * abs(side)
-            + "."
+            f"No {tested.noun}{which} lies {'outside' if outside else 'in'} the interval "
+            f"{shown(interval)}. Change the interval{', or leave out alternative' * abs(side)}."
         )
     return tuple(ranges), event
 
 
-def _on_side(axis: Interval, side: int) -> Interval | None:
+def _on_side(axis: Interval, side: int, null: Scalar) -> Interval | None:
     near, far = (axis.lower, axis.upper)[::side]
-    if far is not None and balls.sign(far) != side:
+    if far is not None and balls.sign(far - null) != side:
         return None
-    return Interval(*(fmpq() if near is None or balls.sign(near) != side else near, far)[::side])
+    beyond = near is not None and balls.sign(near - null) == side
+    return Interval(*(near if beyond else null, far)[::side])

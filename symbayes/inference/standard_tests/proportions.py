@@ -11,6 +11,7 @@ from flint import fmpq
 from sympy.logic.boolalg import Boolean
 
 from symbayes.algebra.kernel import Kernel
+from symbayes.algebra.regions import Interval
 from symbayes.data.columns import is_collection
 from symbayes.data.labels import by_row, entries
 from symbayes.data.reading import place, read_count, read_scalar, shown
@@ -21,10 +22,10 @@ from symbayes.distributions.families.log_odds import LogitLogistic
 from symbayes.errors import InputError
 from symbayes.exact import balls
 from symbayes.exact.factoring import real_power
-from symbayes.exact.scalars import HALF, Scalar, symbols_of, to_sympy, variable
+from symbayes.exact.scalars import HALF, Scalar, symbols_of, variable
 from symbayes.inference.model import Model
 from symbayes.inference.priors import Prior
-from symbayes.inference.standard_tests.options import reaches, read_cut, read_scale, read_side
+from symbayes.inference.standard_tests.options import Tested, read_cut, read_scale
 from symbayes.inference.standard_tests.reports import EffectTest
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.progress import watched
@@ -109,26 +110,10 @@ def proportion_test(
     null = read_scalar(p, "p")
     if symbols_of(null) or balls.sign(null * (1 - null)) <= 0:
         raise InputError(f"p is {shown(p)}. Give the null proportion, above 0 and below 1.")
-    cut = _read_cut(null, read_side(alternative), interval, outside)
+    tested = Tested(_THETA, "proportion", null, Interval(fmpq(0), fmpq(1)))
+    _, cut = read_cut(tested, alternative, interval, outside)
     counts, width = _pooled(successes, trials), read_scale(scale, _SCALES)
     return ProportionTest(_Differing(counts, null, width, cut))
-
-
-def _read_cut(null: Scalar, side: int, interval: Any, outside: Any) -> Boolean | None:
-    ranges, cut = read_cut(_THETA, 0, interval, outside)
-    ends = (end for axis in ranges for end in (axis.lower, axis.upper) if end is not None)
-    if any(balls.sign(end * (1 - end)) < 0 for end in ends):
-        raise InputError(f"The interval is {shown(interval)}. Give proportions, from 0 to 1.")
-    if ranges and not reaches(ranges, null if side > 0 else fmpq(0), null if side < 0 else fmpq(1)):
-        which = ("", f" above {shown(null)}", f" below {shown(null)}")[side]
-        raise InputError(
-            f"No proportion{which} lies {'outside' if outside else 'in'} the interval "
-            f"{shown(interval)}. Change the interval{', or leave out alternative' * abs(side)}."
-        )
-    if not side:
-        return cut
-    half = (sympy.Gt if side > 0 else sympy.Lt)(_THETA, to_sympy(null))
-    return half if cut is None else cut & half
 
 
 def _pooled(successes: Any, trials: Any) -> tuple[int, int, int]:

@@ -198,7 +198,7 @@ class CorrelationLesson(Lesson):
         actual = Quantity(Label("p"), self._cells[0].kernel)
         chain = proportional(label, [shown], [RHO])
         chain = replace(chain, posed=actual, assuming=inside(RHO, _WHOLE))
-        words: Prose = ("Under ", _H1, ", the posterior is the likelihood times the prior")
+        words: Prose = ("Under ", _H1, " the posterior is proportional to likelihood × prior")
         words += (", for ", self._event, ".") if self.cut else (".",)
         return Step(words, (self.legend.in_numbers(chain),), detail="brief")
 

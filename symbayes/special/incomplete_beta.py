@@ -171,7 +171,7 @@ def _slope(upper: bool, a: arb, b: arb, x: acb) -> Ball:
 
 
 class LowerTail:
-    """I_x(a, b) below the mean, at one working precision.
+    """I_x(a, b) below the mean, to at most the precision at which it was made.
 
     It is x^a (1 − x)^(b − 1) / (a B(a, b)) times F(1 − b, 1; a + 1; −w), in the odds w. The
     coefficients of that series are the same at every x, so they are kept.
@@ -180,7 +180,7 @@ class LowerTail:
     def __init__(self, a: arb, b: arb) -> None:
         self.a, self.b = a, b
         self._scale = (a + b).gamma() * a.rgamma() * b.rgamma()
-        self._coefficients = [arb(1)]
+        self._bits, self._coefficients = balls.precision(), [arb(1)]
         self._polynomials: dict[int, arb_poly] = {}
 
     def __call__(self, x: arb, y: arb) -> arb | None:
@@ -210,8 +210,10 @@ class LowerTail:
             if count > _MOST_SERIES_TERMS or not odds * abs(above - count) < below + count:
                 return None
             count += 4 + count // 6
-            for k in range(len(known), count + 1):
-                known.append(known[-1] * (b - k) / (a + k))
+            if len(known) <= count:
+                with balls.working(self._bits):  # a rough call may come before a fine one
+                    for k in range(len(known), count + 1):
+                        known.append(known[-1] * (b - k) / (a + k))
         if count not in self._polynomials:
             self._polynomials[count] = arb_poly(known[:count])
         gap = 1 - (w * (b - count - 1) / (a + count + 1)).max(arb())

@@ -25,6 +25,7 @@ from symbayes.numerics.range_map import RangeMap
 from symbayes.special import incomplete_beta, incomplete_gamma
 
 _NO_BOUND = arb.nan(), arb.nan()
+_FAR = 4  # standard deviations
 _QUICK_SHAPE = 300  # past which Arb's series for an incomplete Γ is slow, or loses its digits
 _MOST_TERMS, _STRIDE = (
     4000,
@@ -105,7 +106,7 @@ class NormalConditional(Conditional):
 
     def __init__(self, first: Scalar, second: Scalar, region: Region) -> None:
         """The mean is measured from one of its values, as its own size would widen its balls."""
-        self.origin = first if not symbols_of(first) else _typical(first, region)
+        self.origin = _typical(first, second, region) if symbols_of(first) else first
         super().__init__(cancel(first - self.origin), second, region)
 
     @property
@@ -135,15 +136,17 @@ class NormalConditional(Conditional):
         return (variance.abs_upper() / least).log() / 2 + reach * reach, 2 * s
 
 
-def _typical(s: Scalar, region: Region) -> Scalar:
-    """A rational near its value at some point; 0 if it is a function of one variable, which
-    is bounded closely as it stands."""
-    if len(region.axes) == 1:
-        return fmpq()
+def _typical(mean: Scalar, variance: Scalar, region: Region) -> Scalar:
+    """A rational near the mean at some point. A function of one variable is bounded closely as it
+    stands, so it gets 0 unless it is many standard deviations from there."""
     ends = {y: RangeMap(axis.lower, axis.upper).inner_ends() for y, axis in region.axes.items()}
     with balls.working(24):
-        value = balls.ball(s, {y: balls.ball(point_between(*pair)) for y, pair in ends.items()})
-        return balls.midpoint(value) if value.is_finite() else fmpq()
+        at = {y: balls.ball(point_between(*pair)) for y, pair in ends.items()}
+        score = abs(balls.ball(mean, at)) * balls.ball(variance, at).rsqrt()
+        bits = int(float(score.log()) / math.log(2)) if score.is_finite() and score > _FAR else 0
+    with balls.working(24 + bits):
+        value = balls.ball(mean, at)
+        return balls.midpoint(value) if value.is_finite() and (bits or len(at) > 1) else fmpq()
 
 
 class _Student:

@@ -47,6 +47,7 @@ from symbayes.numerics.roots import (
 from symbayes.results.result import Result
 from symbayes.runtime.records import compared
 
+_SMALL = fmpq(1, 2**10)  # of a variable that is sought in units of its own
 _FEW_COMPONENTS = 12  # of a mixture, whose integrals cost less than the import of NumPy
 _USUAL_DEPTH = 3  # bits below 1 of a tail that a mesh's error bound has room for
 _LEAST_ON_LINE = fmpq(1, 10**6)  # a smaller tail is quicker to integrate by itself
@@ -292,18 +293,27 @@ class Quantile:
         depth = max(0, tail.q.bit_length() - tail.p.bit_length() - _USUAL_DEPTH)
         bits = bits if cdf.is_planar else max(bits, COSTLY_BITS + 2)  # one search serves a table
         mesh_bits = bits + depth
-        start = known.coordinates(self.domain) if known else self._on_hill(cdf, mesh_bits)
-        return solve(partial(self._mesh_excess, cdf, mesh_bits), self.domain, bits, start)
+        domain = self._in_own_units(cdf)
+        start = known.coordinates(domain) if known else self._on_hill(cdf, domain, mesh_bits)
+        return solve(partial(self._mesh_excess, cdf, mesh_bits), domain, bits, start)
 
-    def _on_hill(self, cdf: MeshCdf, bits: int) -> arb:
+    def _in_own_units(self, cdf: MeshCdf) -> RangeMap:
+        """A search takes what is far below its unit for 0, and would ask for ever finer meshes."""
+        if not self.domain.is_whole_line or cdf is not self.univariate.mesh_cdf:
+            return self.domain
+        centre, width = cdf.marginals[0].hill
+        size = abs(centre) + width
+        return RangeMap(unit=size) if 0 < size < _SMALL else self.domain
+
+    def _on_hill(self, cdf: MeshCdf, domain: RangeMap, bits: int) -> arb:
         first, *others = cdf.marginals
-        near = None if others else first.near_quantile(self.q, self.domain, bits)
+        near = None if others else first.near_quantile(self.q, domain, bits)
         with balls.working(64):
             if near is None or not near.is_finite():
                 centre, width = first.hill
                 score = _straightened(arb(self.q / (1 - self.q)).log())
                 near = centre + width * (score + arb(0, 1 / 4))
-            return self.domain.coordinate(near.lower()).union(self.domain.coordinate(near.upper()))
+            return domain.coordinate(near.lower()).union(domain.coordinate(near.upper()))
 
     def _mesh_excess(self, cdf: MeshCdf, bits: int, t: fmpq) -> arb:
         with balls.working(bits + 32):

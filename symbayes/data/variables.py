@@ -27,6 +27,8 @@ class Factor(NamedTuple):
 
 def named_columns(columns: Any, what: str) -> dict[str, Any]:
     """The columns of a data frame or a mapping, unread. A named Series is one column."""
+    if hasattr(type(columns), "collect"):
+        raise InputTypeError(f"{capital(what)} came as a lazy frame. Give its .collect().")
     if is_frame(columns):
         names = list(columns.columns)
     elif isinstance(columns, Mapping):
@@ -46,8 +48,17 @@ def named_columns(columns: Any, what: str) -> dict[str, Any]:
     return {str(name): columns[name] for name in names}
 
 
+def leading(*columns: Any) -> Any:
+    """The first column whose rows have labels, which the others must match; or None."""
+    return next(filter(is_series, columns), None)
+
+
 def _beside(first: Any, values: Any, what: str) -> Any:
     """A column in the order of the first one's rows."""
+    if is_frame(values):
+        raise InputTypeError(
+            f'{capital(what)} came as a whole data frame. Give one column, as in frame["y"].'
+        )
     if is_series(first) and is_series(values) and not values.index.equals(first.index):
         _require_rows(len(first), len(values), what)
         return by_row(first, values, what)

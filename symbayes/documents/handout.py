@@ -56,7 +56,7 @@ from symbayes.inference.joint import Joint
 from symbayes.inference.model import Model
 from symbayes.inference.priors import Prior
 from symbayes.inference.standard_tests.reports import StandardTest
-from symbayes.inference.standard_tests.submodels import Submodels
+from symbayes.inference.standard_tests.submodels import Submodels, SubmodelTest
 from symbayes.inference.standard_tests.t_tests import TTest
 from symbayes.printing import layout, text
 from symbayes.printing.number_style import Numbers, NumberStyle
@@ -111,11 +111,13 @@ def handout(
     style = NumberStyle(numbers, digits)
     chosen = _read_sections(sections, found)
     writer = Handout(found, chosen, problem, detail, style, weighed)
-    if isinstance(test := models[0], StandardTest) and names is None and symbols is None:
+    keyed = names is None or isinstance(models[0], SubmodelTest)  # whose terms only it can name
+    if isinstance(test := models[0], StandardTest) and keyed and symbols is None:
         own = standard_tests.sections(test if analysis is None else analysis)
         chosen = own if sections is None else chosen
         if set(chosen) <= set(own):
             writer = _TestHandout(test, analysis, chosen, problem, detail, style, weighed)
+            writer.full_names = names_of(found)
             title = standard_tests.title(test._wording()) if title is None else title
     if isinstance(models[0], Joint) and not set(chosen) <= set(_ESTIMATING):
         raise InputError("A Joint has no data. Choose among problem, model and posterior.")

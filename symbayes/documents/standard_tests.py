@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 
 from symbayes.algebra.evaluation import enclosure
 from symbayes.algebra.kernel import Kernel
@@ -98,15 +97,9 @@ def working(
 
 
 def _submodels(analysis: Submodels) -> Iterator[Block]:
-    table = analysis.table().table
-    hidden = len(table.rows) - _SUBMODELS_SHOWN
     yield Heading(("The submodels",))
-    yield say(
-        f"Each of the {len(table.rows):,} submodels has its Bayes factor in the same way. If they "
-        "are equally probable beforehand, the posterior probability of each is its factor's share "
-        "of the total." + f" The {hidden:,} least probable are not shown." * (hidden > 0)
-    )
-    yield replace(table, rows=(*table.rows[:_SUBMODELS_SHOWN], *[None] * (hidden > 0)))
+    yield say(selection.table_in_words(len(analysis._ranked), _SUBMODELS_SHOWN))
+    yield selection.table(analysis._ranked, analysis._kept, analysis._total, _SUBMODELS_SHOWN)
     yield say(
         "The probability of a term is that of the submodels that have it. Its inclusion Bayes "
         "factor is its posterior odds over its prior odds."

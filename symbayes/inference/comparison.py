@@ -108,14 +108,17 @@ class BayesFactor(Result):
         """The conclusion in words."""
         return reading(self.kernel, self.names)
 
-    def note(self) -> Prose:
-        first, second = map(show_name, self.names)
+    def _key(self) -> Prose:
+        """What the names stand for, where they do not say."""
         unnamed = [(m, n) for m, n in zip(self.models, self.names, strict=True) if m.name != n]
-        key = [
+        return tuple(
             word
             for m, n in unnamed
             for word in (" Under ", *show_name(n), ": ", *m.joint_prior.description(), ".")
-        ]
+        )
+
+    def note(self) -> Prose:
+        first, second = map(show_name, self.names)
         remark = super().note()
         return (
             "This is ",
@@ -123,7 +126,7 @@ class BayesFactor(Result):
             " against ",
             *second,
             ".",
-            *key,
+            *self._key(),
             " ",
             *self.reading(),
             *[" "] * bool(remark),

@@ -142,7 +142,7 @@ def test_every_derivation_verifies_and_pickles(g):
 
 def test_the_working_goes_through_r_squared():
     words = " ".join(str(FIT.bayes_factor().derivation).split())
-    assert "n = 10" in words and "p = 2 and R² ≈" in words and "x₂ for “x2”" in words
+    assert "n = 10" in words and "p = 2, and least" in words and "x₂ for “x2”" in words
     assert "(1 + g)^((n − p − 1)/2)/(1 + g(1 − R²))^((n − 1)/2)" in words
 
 
@@ -237,3 +237,36 @@ def test_too_many_submodels_leave_single_ones_within_reach():
     with pytest.raises(LimitError, match="submodels"):
         fit.table()
     assert float(fit.bayes_factor().log()) == pytest.approx(Grid(y, x).log_factor)
+
+
+@pytest.mark.parametrize(("shift", "unit"), [(10**9, 1), (0, sympy.Rational(1, 10**60))])
+def test_an_interval_follows_the_origin_and_the_unit_of_the_response(shift, unit):
+    moved = regression([shift + unit * y for y in RATING], COLUMNS).coefficient("intercept")
+    end = float((moved.quantile(0.9) - shift) / unit)
+    grid = Grid(np.array(RATING), pd.DataFrame(COLUMNS).values)
+    assert grid.cdf(end, -grid.means, grid.mean, 1 / grid.n) == pytest.approx(0.9)
+
+
+def test_a_narrow_interval_has_the_digits_that_show_it():
+    """Least squares gives the slope 1 + 2 × 10⁻⁷, with a standard error near 10⁻⁷."""
+    fit = regression([1, 2, 3, 4, "5.000001"], {"x": [1, 2, 3, 4, 5]})
+    assert "1.0000002" in str(fit.coefficients())
+
+
+def test_predictors_are_paired_by_their_labels_where_the_response_has_none():
+    frame = pd.DataFrame(COLUMNS, index=[*"abcdefghij"])
+    fit = regression(RATING, {"x1": frame.x1, "x2": frame.x2[::-1]})
+    assert float(fit.bayes_factor()) == float(FIT.bayes_factor())
+    with pytest.raises(InputError, match="labels of the predictor 'z' differ"):
+        regression(Y, {"x": pd.Series(X), "z": pd.Series(Z).sort_values()})
+
+
+def test_collinearity_is_seen_through_the_rounding_of_short_floats():
+    x, z = (np.float32(column) / 7 for column in (X, Z))
+    with pytest.raises(InputError, match="'w' is a linear function of 'x', 'z', up to rounding"):
+        regression(Y, {"x": x, "z": z, "w": x + z})
+
+
+def test_a_factor_says_which_models_it_compares():
+    assert "H₁ is “x2”, and H₀ is “x1”." in " ".join(str(FIT.bayes_factor("x2", "x1")).split())
+    assert str(FIT.bayes_factor("x1", "x1").sentence()).endswith("= 1.")

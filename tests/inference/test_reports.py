@@ -84,3 +84,9 @@ def test_the_handout_of_a_regression_has_its_data_and_its_tables(tmp_path):
     assert "dose_$ + age" in said and "inclusion Bayes factor" in said and "For a paper" in said
     notes.save(tmp_path / "notes.tex")
     assert r"dose\_\$" in (tmp_path / "notes.tex").read_text()
+
+
+def test_a_regression_keeps_its_handout_when_its_hypotheses_are_named():
+    fit = sb.regression(SLEEP, {"dose": OTHER}, g=10)
+    said = words(sb.handout(fit, names=["drug", "chance"], sections=["bayes_factor"]))
+    assert "H₁ drug H₀ chance" in said and "x₁ for “dose”" in said

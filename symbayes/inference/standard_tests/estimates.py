@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 import sympy
 from flint import fmpq
 
+from symbayes.algebra.kernel import Kernel
 from symbayes.derivation.compact import in_decimals
 from symbayes.derivation.tree import Leaf, Prose, Table
 from symbayes.distributions.distribution import Derived, Distribution, Predictive
@@ -16,6 +17,8 @@ from symbayes.errors import DivergenceError
 from symbayes.exact.columns import Column
 from symbayes.exact.scalars import Expr, Scalar
 from symbayes.explanation.lessons.standard_tests.t_summary import G
+from symbayes.inference.standard_tests.sentences import figure, telling_digits
+from symbayes.printing.decimals import DIGITS
 from symbayes.results.result import Result
 from symbayes.results.tables import Summary
 from symbayes.runtime.progress import progress
@@ -68,21 +71,26 @@ def table(posteriors: Mapping[str, Distribution], mass: Any) -> Summary:
     tail = (1 - read_share(mass, "the mass")) / 2
     ends = (f"{float(100 * q):.10g}% quantile" for q in (tail, 1 - tail))
     rows = [
-        (
-            (name,),
-            _cell(d.mean),
-            _cell(d.std),
-            *(in_decimals(end.kernel) for end in d.interval(mass)),
-        )
-        for name, d in progress([*posteriors.items()], "coefficients")
+        ((name,), *_row(d, mass)) for name, d in progress([*posteriors.items()], "coefficients")
     ]
     header = ("coefficient", "mean", "standard deviation", *ends)
     return Summary(Table(tuple((words,) for words in header), tuple(rows)))
 
 
-def _cell(query: Callable[[], Result]) -> Prose:
+def _row(d: Distribution, mass: Any) -> tuple[Prose, ...]:
+    """A narrow interval far from 0 has the digits that it takes to show its width."""
+    ends = [end.kernel for end in d.interval(mass)]
+    digits = telling_digits(ends, DIGITS)
+
+    def written(value: Kernel) -> Prose:
+        return in_decimals(value) if digits == DIGITS else (figure(value, digits),)
+
+    return _cell(d.mean, written), _cell(d.std, in_decimals), *map(written, ends)
+
+
+def _cell(query: Callable[[], Result], written: Callable[[Kernel], Prose]) -> Prose:
     try:
-        return in_decimals(query().kernel)
+        return written(query().kernel)
     except DivergenceError:
         return ("does not exist",)
 

@@ -1,6 +1,7 @@
 """The cross-products of a regression, and the faults in its data that they reveal."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from flint import fmpq
 
@@ -8,11 +9,13 @@ from symbayes.data.labels import listed
 from symbayes.data.reading import capital
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.errors import InputError
+from symbayes.exact.columns import Column
 from symbayes.exact.scalars import Symbol, terms_of
 from symbayes.explanation.lessons.standard_tests.design import INTERCEPT, Design, slope
 from symbayes.explanation.lessons.standard_tests.t_summary import VARIANCE
 
 ROUNDING = fmpq(1, 10**28)  # of a sum of squares, that is left by the last digits of floats
+_SINGLE_ROUNDING = fmpq(1, 10**13)  # and of those with 32 bits
 
 
 def cross_products(
@@ -33,13 +36,19 @@ def cross_products(
     return means, tuple(tuple(summed(a, b) - size * m * k for b, k in pairs) for a, m in pairs)
 
 
-def require_estimable(design: Design, whats: Sequence[str], whole: Sequence[bool]) -> None:
+def rounding(given: Any, column: Column) -> fmpq:
+    """The share of a column's sum of squares that may be rounding. Whole numbers have none."""
+    if column.denominator == 1:
+        return fmpq()
+    return _SINGLE_ROUNDING if str(getattr(given, "dtype", "")).lower() == "float32" else ROUNDING
+
+
+def require_estimable(design: Design, whats: Sequence[str], roundings: Sequence[fmpq]) -> None:
     """Refuse a column that is constant or that those before it determine, exactly or up to the
-    rounding of floats. `whats` names the predictors and then the response, and a
-    column of `whole` numbers has not been rounded."""
+    rounding of floats. `whats` names the predictors and then the response."""
     last = len(design.names)
     noise = [
-        fmpq() if whole[j] else ROUNDING * (design.products[j][j] + design.size * mean * mean)
+        roundings[j] * (design.products[j][j] + design.size * mean * mean)
         for j, mean in enumerate(design.means)
     ]
     for j, what in enumerate(whats):

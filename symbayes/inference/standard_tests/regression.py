@@ -18,7 +18,7 @@ from symbayes.algebra.terms import Term
 from symbayes.data.categorical import as_label
 from symbayes.data.labels import listed
 from symbayes.data.reading import capital, read_scalar, shown
-from symbayes.data.variables import named_columns, read_measurements, read_point
+from symbayes.data.variables import leading, named_columns, read_measurements, read_point
 from symbayes.derivation.tree import Label, Step
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.families.continuous import Normal
@@ -41,7 +41,11 @@ from symbayes.explanation.lessons.standard_tests.t_summary import VARIANCE, G
 from symbayes.inference.model import Model
 from symbayes.inference.standard_tests import estimates
 from symbayes.inference.standard_tests.g_prior import averaged, factor_given_g, jzs_prior
-from symbayes.inference.standard_tests.least_squares import cross_products, require_estimable
+from symbayes.inference.standard_tests.least_squares import (
+    cross_products,
+    require_estimable,
+    rounding,
+)
 from symbayes.inference.standard_tests.options import read_scale
 from symbayes.inference.standard_tests.submodels import Submodels, Terms
 from symbayes.results.tables import Summary
@@ -243,9 +247,9 @@ def regression(y: Any, predictors: Any, *, scale: Any = _MEDIUM, g: Any = None) 
     response = own if isinstance(own, str) and own else "y"
     whats = [*(f"the predictor {name!r}" for name in named), "the response"]
     whats[-1] += f" {response!r}" * (response == own)
-    observed = _read_rational(y, whats[-1])
+    observed, first = _read_rational(y, whats[-1]), leading(y, *named.values())
     columns = [
-        _read_rational(values, what, y, len(observed))
+        _read_rational(values, what, first, len(observed))
         for values, what in zip(named.values(), whats, strict=False)
     ]
     if len(observed) < len(named) + 2:
@@ -259,7 +263,7 @@ def regression(y: Any, predictors: Any, *, scale: Any = _MEDIUM, g: Any = None) 
     likelihood = sampling.likelihood(observed, given={predictor(j): columns[j] for j in places})
     means, products = cross_products(likelihood, len(named), len(observed))
     design = Design(tuple(named), response, len(observed), means, products, width, fixed)
-    require_estimable(design, whats, [column.denominator == 1 for column in (*columns, observed)])
+    require_estimable(design, whats, [*map(rounding, (*named.values(), y), (*columns, observed))])
     return Regression(design, likelihood)
 
 

@@ -33,7 +33,7 @@ class Sentence(Passage):
         return NumberStyle(numbers, style.digits).written([self._words])
 
 
-def _figure(value: Kernel, digits: int = _DIGITS) -> Node:
+def figure(value: Kernel, digits: int = _DIGITS) -> Node:
     """A decimal that keeps these digits in any style."""
     return quoted(value, Decimal(significant(value, digits)))
 
@@ -41,25 +41,24 @@ def _figure(value: Kernel, digits: int = _DIGITS) -> Node:
 def evidence(wording: Wording, factor: Kernel) -> Prose:
     """The test, and which way its factor points. There is no full stop."""
     words = ("A Bayesian ", *wording.test, " (", *wording.summary, "), with ", *wording.prior)
-    side, _ = side_of(factor)
+    side, proved = side_of(factor)
     if not side:
         both = ("neither ", *wording.effect, " nor ", *wording.null)
-        return (*words, ", favoured ", *both, ": ", Label("B", "10"), " ≈ 1")
+        return (*words, ", favoured ", *both, ": ", Label("B", "10"), " = 1" if proved else " ≈ 1")
     ratio, label = (factor, Label("B", "10")) if side > 0 else (factor**-1, Label("B", "01"))
     winner, loser = (wording.effect, wording.null)[::side]
     relation = " = " if significant(ratio, _DIGITS).exact else " ≈ "
     return (
         *(*words, f", gave {strength(ratio)} evidence for ", *winner, " rather than ", *loser),
-        *(", ", label, relation, _figure(ratio)),
+        *(", ", label, relation, figure(ratio)),
     )
 
 
 def estimate(wording: Wording, parameter: Expr, effect: Distribution) -> Prose:
     """A clause on the size of the effect, with enough digits to tell its numbers apart."""
     values = [result.kernel for result in (*effect.interval(), effect.median())]
-    apart = (k for k in range(_DIGITS, _MOST_DIGITS) if _are_apart(values, k - 1))
-    digits = _DIGITS if effect.univariate.discrete else next(apart, _MOST_DIGITS)
-    lower, upper, median = (_figure(value, digits) for value in values)
+    digits = _DIGITS if effect.univariate.discrete else telling_digits(values, _DIGITS)
+    lower, upper, median = (figure(value, digits) for value in values)
     name = (f"{wording.parameter} ", quoted_expression(parameter))
     return (
         *("; under ", Label("H", "1"), ", ", *name[: 1 + parameter.is_Symbol]),
@@ -68,5 +67,9 @@ def estimate(wording: Wording, parameter: Expr, effect: Distribution) -> Prose:
     )
 
 
-def _are_apart(values: Sequence[Kernel], digits: int) -> bool:
-    return len({significant(value, digits) for value in values}) == len(values)
+def telling_digits(values: Sequence[Kernel], fewest: int) -> int:
+    """One more than it takes to tell these numbers apart."""
+    for digits in range(fewest, _MOST_DIGITS):
+        if len({significant(value, digits - 1) for value in values}) == len(values):
+            return digits
+    return _MOST_DIGITS

@@ -12,7 +12,7 @@ from symbayes.algebra.kernel import ONE, Kernel
 from symbayes.data.columns import is_collection
 from symbayes.data.labels import listed
 from symbayes.data.reading import shown
-from symbayes.derivation.tree import Label, Step, Table
+from symbayes.derivation.tree import Label, Prose, Step, Table
 from symbayes.errors import InputError
 from symbayes.exact.balls import midpoint
 from symbayes.exact.scalars import Scalar
@@ -51,6 +51,10 @@ class SubmodelTest(StandardTest):
 
     def at_scale(self, scale: Any) -> SubmodelTest:
         return self._analysis.at_scale(scale).bayes_factor(*self._pair)
+
+    def _key(self) -> Prose:
+        first, second = (f" is “{selection.name_of(terms)}”" for terms in self._pair)
+        return (" ", Label("H", "1"), first, ", and ", Label("H", "0"), second, ".")
 
 
 class Submodels(Tabular):
@@ -130,6 +134,10 @@ class Submodels(Tabular):
 
     def inclusion_probability(self, term: str) -> Result:
         """The posterior probability of the submodels that have this term."""
+        if is_collection(term):
+            raise InputError(
+                f"The term is {shown(term)}. Give one name, or ask for .inclusion_table()."
+            )
         own = self._term(term)
         if own in self._kept:
             raise InputError(

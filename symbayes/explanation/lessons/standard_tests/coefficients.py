@@ -122,7 +122,7 @@ class CoefficientLesson(Lesson):
     def _opening(self) -> list[Step]:
         z, places = self.z, self.places
         integrals = [*z.integral_steps([z.held_to(self.structure)])][: 1 if z.r is None else 2]
-        fit = Step(("For this model, least squares gives ", *z.fit_words(), "."), detail="brief")
+        fit = Step(("This model has ", *z.fit_words(), "."), detail="brief")
         return [z.data_step(places), z.model_step(places), z.prior_step(), *integrals, fit]
 
     @cached_property

@@ -204,9 +204,9 @@ class FitLetters:
         yield Step(words, (self.legend.in_letters(chain),), detail="brief")
 
     def fit_words(self) -> Prose:
-        """p = 2 and R² = 0.7."""
+        """p = 2, and least squares gives R² = 0.7."""
         share = Label("", arguments=(show(self.share), " = ", figure(self.r_squared)))
-        return (*self.values(self.p), " and ", share)
+        return (*self.values(self.p), ", and least squares gives ", share)
 
     @property
     def factor(self) -> Node:
@@ -250,8 +250,8 @@ def factor_steps(
         y.held_to(own.structure) for y, own in zip(letters, fits, strict=True)
     )
     words = (
-        *("With only the intercept, ", Label("", arguments=(show(z.p), " = 0")), " and "),
-        *(Label("", arguments=(show(z.share), " = 0")), ", and that formula is 1. "),
+        *("With only the intercept, ", show(z.p), " and ", show(z.share)),
+        " are both 0, and that formula is 1. ",
         "So it is a model's Bayes factor against the intercept alone",
     )
     if z.r is None:
@@ -264,7 +264,7 @@ def factor_steps(
     names = {first: "1", second: "0"}
     for y, own in zip(letters, fits, strict=True):
         name = names[own.places]
-        words = ("For ", Label("H", name), ", least squares gives ", *y.fit_words(), f".{how}")
+        words = (Label("H", name), " has ", *y.fit_words(), f".{how}")
         own_label, factor = (Label("B", name), own.factor) if second else (label, value)
         yield Step(words, (y.factor_chain(own_label, factor),), detail="brief")
     if second:

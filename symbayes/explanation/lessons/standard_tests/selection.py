@@ -46,6 +46,15 @@ def table(ranked: Factors, kept: Sequence[str], whole: Kernel, most: int | None 
     return Table(header, (*rows, *[None] * (len(rows) < len(ranked))))
 
 
+def table_in_words(count: int, most: int) -> str:
+    left = "least probable is" if count == most + 1 else f"{count - most:,} least probable are"
+    return (
+        f"Each of the {count:,} submodels has its Bayes factor in the same way. If they are "
+        "equally probable beforehand, the posterior probability of each is its factor's share of "
+        "the total." + f" The {left} not shown." * (count > most)
+    )
+
+
 def inclusion_table(factors: Factors, terms: Sequence[str], whole: Kernel) -> Table:
     rows = []
     for term in progress(terms, "terms"):
@@ -62,12 +71,7 @@ def inclusion_steps(
     ranked: Factors, kept: Sequence[str], term: str, label: Label, value: Kernel
 ) -> Iterator[Step]:
     whole, own = added(ranked.values()), added(b for terms, b in ranked.items() if term in terms)
-    hidden = len(ranked) - _ROWS_WORKED
-    words = (
-        f"Each of the {len(ranked):,} submodels has its Bayes factor in the same way. They are "
-        "equally probable beforehand, so each posterior probability is that factor's share of the "
-        "total." + f" The {hidden:,} least probable are not shown." * (hidden > 0),
-    )
+    words = (table_in_words(len(ranked), _ROWS_WORKED),)
     yield Step(words, table=table(ranked, kept, whole, _ROWS_WORKED), detail="brief")
     ratio = Fraction(*(quoted(b, decimal(b)) for b in (own, whole)))
     reason = f"Add the Bayes factors of the submodels that have {term}, and divide by the total."

@@ -14,8 +14,9 @@ from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.likelihood import Likelihood, Tempered
 from symbayes.errors import InputError
 from symbayes.exact.categories import label_of
+from symbayes.exact.columns import Column
 from symbayes.exact.factoring import cancel
-from symbayes.exact.polynomials import derivative, substitute
+from symbayes.exact.polynomials import derivative, split, substitute
 from symbayes.exact.scalars import Poly, Scalar, Symbol, add, symbols_of, variable
 from symbayes.inference.model import Model
 from symbayes.integration.rule import Named
@@ -150,7 +151,7 @@ def _role(model: Model, prior: Distribution) -> frozenset[Hashable]:
         if source.named is None:
             places.add(None if source.bare is None else source.bare.xreplace({x: _ANY}))
             continue
-        for name, value in _arguments(source.named, source.frame):
+        for name, value in _arguments(source.named, source.frame, x):
             if x in symbols_of(value):
                 slope = substitute(derivative(value, x), {x: variable(_ANY)})
                 scales = any(y not in symbols_of(slope / variable(y)) for y in proper)
@@ -169,8 +170,13 @@ def _is_in_deviations(mean: Scalar, x: Symbol, named: Named) -> bool:
     return x not in symbols_of(cancel(squared_ratio))
 
 
-def _arguments(named: Named, frame: Frame | None) -> Iterator[tuple[str, Scalar]]:
-    """Each scalar argument, with every value that it has in some row."""
+def _arguments(named: Named, frame: Frame | None, x: Symbol) -> Iterator[tuple[str, Scalar]]:
+    """The terms of each scalar argument that hold x, with each value that they have in a row."""
+    columns = frame.columns if frame else {}
+    holding = frozenset({x, *(y for y, own in columns.items() if x in Column.of(own).symbols)})
     for name, value in named.arguments.items():
         if not isinstance(value, str | tuple):
-            yield from ((name, s) for s in (set(frame.values(value)) if frame else [value]))
+            part = split(value, holding)[0]
+            varies = frame and not symbols_of(part).isdisjoint(columns)
+            found = set(frame.values(part)) if frame and varies else [part]
+            yield from ((name, s) for s in found)

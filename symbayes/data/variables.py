@@ -40,7 +40,7 @@ def named_columns(columns: Any, what: str) -> dict[str, Any]:
             f"{capital(what)} must be a data frame, or a dict from names to columns, as in "
             "{'dose': dose}."
         )
-    if not names or len({*map(str, names)}) < len(names):
+    if not names or len({*map(str, names)} - {""}) < len(names):
         raise InputError(
             f"{capital(what)} have the names [{listed(names)}]. Give at least one column, and "
             "each a name of its own."

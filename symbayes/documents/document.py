@@ -51,7 +51,7 @@ from symbayes.printing.number_style import Numbers, NumberStyle
 from symbayes.results.decision import Decision
 from symbayes.results.derivation import Derivation
 from symbayes.results.estimates import Estimates
-from symbayes.results.printable import Printable
+from symbayes.results.printable import Passage, Printable
 from symbayes.results.result import Bounds, Result
 from symbayes.results.tables import Summary
 
@@ -361,6 +361,10 @@ class _Reader(NamedTuple):
                 yield from paragraphs(item)
             case sympy.Basic():
                 yield Equation((show_expression(read_expression(item, strict=False)),))
+            case Passage():
+                yield from (
+                    Paragraph(b) if isinstance(b, tuple) else b for b in item._styled(self.style)
+                )
             case _:
                 raise InputTypeError(
                     f"A {type(item).__name__} cannot go into a document. Add a result, a "

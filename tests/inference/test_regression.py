@@ -197,6 +197,7 @@ Y, X, Z = [1, 3, 2, 5, 4, 7], np.arange(6), np.array([2, 1, 5, 3, 3, 0])
         (Y, {"x": X, "c": [2] * 6}, "'c' is the same in every row"),
         (Y, {"x": X, "z": Z, "w": 2 * X + 1}, "'w' is a linear function of 'x', so"),
         (Y, {"x": X**0.5, "z": Z, "w": X**0.5 / 3 + Z}, "of 'x', 'z', up to rounding"),
+        (Y, {"x": X, "": Z}, "each a name of its own"),
         (Y, {"x": [*"abcabc"]}, "'x' is the label 'a'"),
         (Y, {"x": pd.Categorical([1, 2, 3] * 2)}, "'x' is categorical"),
         ([2] * 6, {"x": X}, "response is the same in every row"),
@@ -217,6 +218,8 @@ def test_large_whole_numbers_are_not_taken_for_rounding():
 @pytest.mark.parametrize(
     ("ask", "message"),
     [
+        (lambda: FIT.coefficients(1), "The mass is 1"),
+        (lambda: FIT.inclusion_probability(["x1"]), "Give one name"),
         (lambda: FIT.coefficient("x3"), "no coefficient 'x3'"),
         (lambda: FIT.bayes_factor("x1 + x2"), "a formula is not read"),
         (lambda: FIT.predictive({"x1": 1, "x2": None}), "no value for 'x2'"),

@@ -90,3 +90,9 @@ def test_a_regression_keeps_its_handout_when_its_hypotheses_are_named():
     fit = sb.regression(SLEEP, {"dose": OTHER}, g=10)
     said = words(sb.handout(fit, names=["drug", "chance"], sections=["bayes_factor"]))
     assert "H₁ drug H₀ chance" in said and "x₁ for “dose”" in said
+
+
+def test_an_analysis_and_a_sentence_go_into_a_document():
+    fit = sb.regression(SLEEP, {"dose": OTHER})
+    for item in (fit, fit.sentence()):
+        assert words(item) in words(sb.Document("Notes").add(item))

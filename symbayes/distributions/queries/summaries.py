@@ -64,7 +64,7 @@ def summarised(distributions: Sequence[Summarisable], mass: fmpq) -> Summary:
             Table(((distributions[0].role,), ("label",), ("probability",)), tuple(cells))
         )
     shares = (1 - mass) / 2, (1 + mass) / 2
-    names = *_ROWS, *map(_quantile_name, shares)
+    names = *_ROWS, *map(quantile_name, shares)
     columns = [_column(d, shares) for d in progress(distributions, "parameters")]
     letters: list[Prose] = [(show(variable(d.univariate.x)),) for d in distributions]
     rows: list[tuple[Prose, ...]] = [*zip(((name,) for name in names), *columns, strict=True)]
@@ -75,7 +75,7 @@ def summarised(distributions: Sequence[Summarisable], mass: fmpq) -> Summary:
     return Summary(Table(((distributions[0].role,), *letters), tuple(rows)))
 
 
-def _quantile_name(share: fmpq) -> str:
+def quantile_name(share: fmpq) -> str:
     name = quantile_steps.label(share).head
     return name if name[0].isdigit() else f"{'lower' if share < HALF else 'upper'} quantile"
 

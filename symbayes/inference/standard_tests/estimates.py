@@ -12,7 +12,7 @@ from symbayes.algebra.kernel import Kernel
 from symbayes.derivation.compact import in_decimals
 from symbayes.derivation.tree import Leaf, Prose, Table
 from symbayes.distributions.distribution import Derived, Distribution, Predictive
-from symbayes.distributions.queryable import read_share
+from symbayes.distributions.queries.summaries import quantile_name, read_mass
 from symbayes.errors import DivergenceError
 from symbayes.exact.columns import Column
 from symbayes.exact.scalars import Expr, Scalar
@@ -68,8 +68,8 @@ class Prediction(_Named, Predictive):
 
 
 def table(posteriors: Mapping[str, Distribution], mass: Any) -> Summary:
-    tail = (1 - read_share(mass, "the mass")) / 2
-    ends = (f"{float(100 * q):.10g}% quantile" for q in (tail, 1 - tail))
+    tail = (1 - read_mass(mass)) / 2
+    ends = map(quantile_name, (tail, 1 - tail))
     rows = [
         ((name,), *_row(d, mass)) for name, d in progress([*posteriors.items()], "coefficients")
     ]

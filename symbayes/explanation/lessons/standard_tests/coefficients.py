@@ -33,8 +33,6 @@ from symbayes.exact.factoring import cancel, real_power
 from symbayes.exact.polynomials import derivative
 from symbayes.exact.scalars import HALF, Scalar, Symbol, symbols_of, variable
 from symbayes.explanation import naming
-from symbayes.explanation.lessons import order
-from symbayes.explanation.lessons.lesson import Lesson
 from symbayes.explanation.lessons.linear.model import moments
 from symbayes.explanation.lessons.standard_tests.design import (
     INTERCEPT,
@@ -44,6 +42,7 @@ from symbayes.explanation.lessons.standard_tests.design import (
     slope,
 )
 from symbayes.explanation.lessons.standard_tests.fit import FitLetters, Places, figure
+from symbayes.explanation.lessons.standard_tests.own_lesson import OwnLesson
 from symbayes.explanation.lessons.standard_tests.t_summary import VARIANCE, G
 from symbayes.explanation.lessons.statement_steps import proportional
 from symbayes.explanation.letters.formulas import Formula
@@ -53,7 +52,6 @@ from symbayes.explanation.letters.lettering import one_term, shape, with_values
 from symbayes.explanation.structure import Structure
 from symbayes.integration.rule import Named
 from symbayes.runtime.lazy import cached_property
-from symbayes.runtime.records import replaced
 
 _G, _X = variable(G), Label("X")
 _INVERSE = inverse(Product((transpose(_X), _X)))
@@ -63,7 +61,7 @@ def _is(letter: Scalar, legend: Legend) -> Node:
     return Label("", arguments=(show(letter), " = ", figure(legend.value(letter))))
 
 
-class CoefficientLesson(Lesson):
+class CoefficientLesson(OwnLesson):
     """The coefficients and predictions. The model's other questions have its `usual` lesson."""
 
     def __init__(self, structure: Structure, design: Design, places: Places) -> None:
@@ -71,33 +69,19 @@ class CoefficientLesson(Lesson):
         self.z = FitLetters(design, places, structure.symbols)
         self._sequels: dict[Symbol, Sequel] = {}
 
-    @cached_property
-    def usual(self) -> Lesson | None:
-        return order.plan(self.structure)
-
-    def avoiding(self, symbols: frozenset[Symbol]) -> Self:
-        structure = replaced(self.structure, symbols=self.structure.symbols | symbols)
+    def on(self, structure: Structure) -> Self:
         return type(self)(structure, self.design, self.places)
-
-    def model_steps(self) -> list[Step]:
-        return self.usual.model_steps() if self.usual else []
-
-    def prior_steps(self) -> list[Step]:
-        return self.usual.prior_steps() if self.usual else []
-
-    def evidence_steps(self, label: Label) -> Iterator[Step] | None:
-        return self.usual.evidence_steps(label) if self.usual else None
 
     def posterior_steps(self, x: Symbol | None = None) -> Iterator[Step] | None:
         if x == VARIANCE:
-            return self.usual.posterior_steps(x) if self.usual else None
+            return super().posterior_steps(x)
         if x is None or x == G:
             return iter(self._opening + self._joint_steps[: 1 if x == G else None])
         return iter((*self._opening, *self._joint_steps, *self._coefficient(x).own))
 
     def posterior(self, x: Symbol | None = None) -> Lettered | None:
         if x == VARIANCE:
-            return self.usual.posterior(x) if self.usual else None
+            return super().posterior(x)
         if x == G:
             return Lettered((G,), self._weight, self.z.legend)
         return None if x is None else self._coefficient(x).lettered

@@ -1,24 +1,20 @@
 """What the lessons of one t-test and of several share: the way from Λ(δ) to each answer."""
 
 from collections.abc import Iterator
-from typing import Self
 
 from symbayes.algebra.kernel import Kernel
 from symbayes.derivation.tree import Label, Leaf, Node, Step
 from symbayes.exact.scalars import Symbol
-from symbayes.explanation.lessons import order
-from symbayes.explanation.lessons.lesson import Lesson
 from symbayes.explanation.lessons.standard_tests.effect_priors import H1, EffectPrior
+from symbayes.explanation.lessons.standard_tests.own_lesson import OwnLesson
 from symbayes.explanation.lessons.standard_tests.t_summary import EFFECT
 from symbayes.explanation.lessons.standard_tests.wording import Wording
 from symbayes.explanation.letters.legend import Legend
 from symbayes.explanation.letters.lettered import Lettered
-from symbayes.explanation.structure import Structure
 from symbayes.runtime.lazy import cached_property
-from symbayes.runtime.records import replaced
 
 
-class EffectLesson(Lesson):
+class EffectLesson(OwnLesson):
     """The posterior of δ and the Bayes factor. Other questions have the `usual` lesson."""
 
     prior: EffectPrior
@@ -36,36 +32,17 @@ class EffectLesson(Lesson):
         """From the data to that ratio."""
         raise NotImplementedError
 
-    def on(self, structure: Structure) -> Self:
-        raise NotImplementedError
-
     def wording(self) -> Wording:
         raise NotImplementedError
 
-    @cached_property
-    def usual(self) -> Lesson | None:
-        return order.plan(self.structure)
-
-    def avoiding(self, symbols: frozenset[Symbol]) -> Self:
-        return self.on(replaced(self.structure, symbols=self.structure.symbols | symbols))
-
-    def model_steps(self) -> list[Step]:
-        return self.usual.model_steps() if self.usual else []
-
-    def prior_steps(self) -> list[Step]:
-        return self.usual.prior_steps() if self.usual else []
-
-    def evidence_steps(self, label: Label) -> Iterator[Step] | None:
-        return self.usual.evidence_steps(label) if self.usual else None
-
     def posterior_steps(self, x: Symbol | None = None) -> Iterator[Step] | None:
         if x != EFFECT:
-            return self.usual.posterior_steps(x) if self.usual else None
+            return super().posterior_steps(x)
         return iter([*self.ratio_steps, self.prior.posterior_step(self.ratio, self.meaning)])
 
     def posterior(self, x: Symbol | None = None) -> Lettered | None:
         if x != EFFECT:
-            return self.usual.posterior(x) if self.usual else None
+            return super().posterior(x)
         return self.prior.posterior(self.meaning, self.legend)
 
     def factor_steps(self, label: Label, value: Kernel) -> Iterator[Step]:

@@ -40,9 +40,19 @@ class Definition:
         self.weights = masses[places].prod(axis=1) * ratios
         self.factor = self.weights.sum()
 
-    def effect_cdf(self, term, row, t):
-        """Of the term's effect in the cell of this row."""
+    def _students(self, term, row):
+        """The centres and squared scales of the term's effect in the cell of this row."""
         c = np.concatenate([block[row] * (name == term) for name, block in self.blocks.items()])
         spread = np.linalg.solve(self.inner, c[:, None])[:, :, 0] @ c * self.squares / self.df
-        scores = (t - self.means @ c) / np.sqrt(spread)
-        return self.weights @ special.stdtr(self.df, scores) / self.factor
+        return self.means @ c, spread
+
+    def effect_cdf(self, term, row, t):
+        centres, spread = self._students(term, row)
+        return self.weights @ special.stdtr(self.df, (t - centres) / np.sqrt(spread)) / self.factor
+
+    def effect_moments(self, term, row):
+        """Its mean and its variance."""
+        centres, spread = self._students(term, row)
+        mean = self.weights @ centres / self.factor
+        squares = (centres - mean) ** 2 + spread * self.df / (self.df - 2)
+        return mean, self.weights @ squares / self.factor

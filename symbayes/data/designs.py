@@ -118,6 +118,10 @@ class Design:
         """Whether each level of the one occurs with only one level of the other."""
         return len(self.counts([inner, outer])) == len(self.factors[inner].levels)
 
+    def is_nested(self, name: str, others: Names) -> bool:
+        """Whether this factor lies inside one of the others, or one of them inside it."""
+        return any(self.fixes(name, other) or self.fixes(other, name) for other in others)
+
     def _contains(self, term: Names, other: Names) -> bool:
         return (
             term != other and term[0] in self.random and all(self.fixes(term[0], f) for f in other)

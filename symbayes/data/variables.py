@@ -19,7 +19,7 @@ _FOR_GROUPS = (
 
 
 class Factor(NamedTuple):
-    """The `levels` in the order in which they first occur, and each row's place among them."""
+    """The `levels` that occur, and each row's place among them."""
 
     levels: tuple[str, ...]
     codes: list[int]
@@ -120,10 +120,10 @@ def read_factor(values: Any, what: str, first: Any = None, rows: int | None = No
         codes = dict.fromkeys(items, 0)
     except TypeError:
         raise InputTypeError(f"{capital(what)} holds lists. Give one label for each row.") from None
+    if any(map(_is_gap, codes)):
+        raise _missing(next(i for i, x in enumerate(items) if _is_gap(x)), what)
     levels: dict[str, int] = {}
-    for item in codes:
-        if _is_gap(item):
-            raise _missing(next(i for i, x in enumerate(items) if _is_gap(x)), what)
+    for item in _in_order([*codes], values):
         codes[item] = levels.setdefault(level_name(item), len(levels))
     if len(levels) < 2:
         raise InputError(
@@ -131,6 +131,18 @@ def read_factor(values: Any, what: str, first: Any = None, rows: int | None = No
             "so it has no effect to test. Leave it out, or give rows at two levels or more."
         )
     return Factor(tuple(levels), [*map(codes.__getitem__, items)])
+
+
+def _in_order(items: list[Any], column: Any) -> list[Any]:
+    """That of a column's stated categories, or of numbers; or else as they first occur."""
+    dtype = getattr(column, "dtype", None)
+    if type(dtype).__name__ in ("CategoricalDtype", "Enum"):
+        places = {level_name(x): i for i, x in enumerate(getattr(dtype, "categories", ()))}
+        return sorted(items, key=lambda item: places.get(level_name(item), len(places)))
+    try:
+        return sorted(items, key=float)
+    except (TypeError, ValueError, OverflowError):
+        return items
 
 
 def level_name(item: Any) -> str:

@@ -10,6 +10,8 @@ from linear_models import Definition
 
 import symbayes as sb
 from symbayes.errors import InputError, UnsolvedError
+from symbayes.exact import balls
+from symbayes.integration.rules.multivariate.nested import NestedIntegral
 
 LENGTH = [15.2, 21.5, 17.6, 19.7, 23.3, 23.6, 25.5, 26.4, 22.4]
 LENGTH += [4.2, 11.5, 7.3, 16.5, 16.5, 15.2, 23.6, 18.5, 33.9]
@@ -30,6 +32,14 @@ def mixed(group):
     return y, {**columns, "a": group(columns["c"])}
 
 
+def derived(levels, times, **rules):
+    """Each factor is a function of the cell's coordinates."""
+    y, columns = study(levels, times)
+    return y, {name: rule(*columns.values()) for name, rule in rules.items()}
+
+
+LATIN = derived([4, 4], 1, a=lambda i, j: (i + j) % 4, b=lambda i, _: i, c=lambda _, j: j)
+PUPILS = derived([8], 2, a=lambda i: i // 4, b=lambda i: i // 2, c=lambda i: i)
 DESIGNS = {
     "one-way": (study([4], 3), ["a"], ()),
     "one-way, unbalanced": (study([5], 4, 6), ["a"], ()),
@@ -41,6 +51,13 @@ DESIGNS = {
     "crossed random factors": (study([2, 3, 4], 1), ["a", "b", "c"], ["b", "c"]),
     "mixed": (mixed(lambda c: c % 2), ["a", "b", "c"], ["c"]),
     "mixed, with unequal groups": (mixed(lambda c: c > 1), ["a", "c"], ["c"]),
+    "Latin square": (LATIN, ["a", "b", "c"], ["b", "c"]),
+    "proportional cells": (
+        derived([3, 3], 2, a=lambda i, _: i > 0, b=lambda _, j: j),
+        ["a", "b"],
+        (),
+    ),
+    "pupils in classes": (PUPILS, ["a", "b", "c"], ["b", "c"]),
 }
 
 
@@ -179,3 +196,81 @@ def test_an_unbalanced_interaction_to_ten_digits():
     found = float(sb.anova(LENGTH[1:], columns).bayes_factor().evalf(10))
     expected = Definition(LENGTH[1:], columns, ["a", "b", "a:b"], nodes=64).factor
     assert found == pytest.approx(expected, 1e-9)
+
+
+def test_the_moments_of_an_effect_beside_another_unbalanced_term():
+    (y, columns), terms, random = DESIGNS["repeated measures with gaps"]
+    effect = sb.anova(y, columns, random=random).effect("a", columns["a"][0])
+    mean, variance = Definition(y, columns, terms, random).effect_moments("a", 0)
+    assert float(effect.mean().evalf(6)) == pytest.approx(mean, 1e-5)
+    assert float(effect.variance().evalf(6)) == pytest.approx(variance, 1e-5)
+
+
+def test_moments_with_no_bound_are_refused():
+    y, columns = study([2, 6], 1, 1)
+    effect = sb.anova(y, {**columns, "a": columns["b"] % 2}, random="b").effect("a", 0)
+    with pytest.raises(UnsolvedError, match=r"do not separate this effect.*median"):
+        effect.mean()
+
+
+@pytest.mark.parametrize(
+    ("y", "factors"),
+    [
+        ([1, 5, 2, 9, 8, 1, 4, 4], {"a": list("xxxxyyyy"), "b": list("ppqqppqq")}),
+        ([1, 2, 3, 0, 4, 2, 1, 3], {"a": list("xxxyyzzz")}),
+        ([1, 3, 2, 0, 4, 2, 2, 1, 3], {"a": list("xxxyyxyzz"), "s": list("ppqqqrrpp")}),
+    ],
+)
+def test_an_effect_that_is_estimated_at_zero_is_centred_there(y, factors):
+    effect = sb.anova(y, factors, random={"s"} & {*factors}).effect("a", "x")
+    assert effect.median().value == 0
+    assert float(effect.mean()) == 0
+
+
+def test_an_effect_survives_pickling_after_use():
+    effect = sb.anova(LENGTH, TEETH).effect("a", "j")
+    median = effect.median().evalf(4)
+    assert pickle.loads(pickle.dumps(effect)).median().evalf(4) == median
+
+
+def test_a_design_nested_three_deep_says_what_it_cannot_do():
+    (y, columns), _, random = DESIGNS["pupils in classes"]
+    analysis = sb.anova(y, {**columns, "time": np.arange(len(y)) // 8}, random=random)
+    with pytest.raises(UnsolvedError, match=r"nested three deep.* 3 terms at most"):
+        analysis.bayes_factor()
+    assert "unbalanced" not in str(analysis.bayes_factor(["a", "b", "c"]).derivation)
+    alone = sb.anova(y, {name: columns[name] for name in random}, random=random)
+    with pytest.raises(UnsolvedError, match="'c' are nested in those of 'b'"):
+        alone.effect("c", 0)
+
+
+def test_one_factor_is_never_a_mixed_design():
+    y, columns = study([2, 4, 4], 1)
+    analysis = sb.anova(y, {**columns, "a": columns["b"] % 2}, random=["b", "c"])
+    assert "one-way ANOVA" in str(analysis.sentence())
+
+
+@pytest.mark.parametrize("dropped", [0, 2])
+@pytest.mark.parametrize("scale", [0.05, 2])
+def test_a_rough_enclosure_holds_the_definition(dropped, scale):
+    y, columns = study([2, 3], 3, dropped)
+    factor = sb.anova(y, columns, scale=scale)._factor(("a", "b")).flat
+    (integral,) = (base for base in factor.powers if isinstance(base, NestedIntegral))
+    expected = Definition(y, columns, "ab", scale=scale, nodes=100).factor
+    for bits in (1, 6, 16):
+        with balls.working(80):
+            found = integral.enclosed(bits) * (factor / integral).ball()
+        assert found.contains(expected) and found.rel_accuracy_bits() >= bits - 1
+
+
+def test_levels_come_in_the_order_of_their_categories_or_numbers():
+    pd, pl = pytest.importorskip("pandas"), pytest.importorskip("polars")
+    labels, stated = list("hlmhlm"), list("lxmh")
+    for column, expected in [
+        (pd.Series(pd.Categorical(labels, stated)), "lmh"),
+        (pl.Series(labels, dtype=pl.Enum(stated)), "lmh"),
+        ([10, 2, "1", 10.0, 2, True], ["1", "2", "10"]),
+        (labels, "hlm"),
+    ]:
+        table = sb.anova([5, 1, 3, 6, 2, 2], {"a": column}).effects()
+        assert [*pd.DataFrame(table)["level"]] == [*expected]

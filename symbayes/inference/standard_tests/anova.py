@@ -197,9 +197,14 @@ class Anova(Submodels):
                 )
             if layout.strata is None and self.terms[2:]:
                 raise UnsolvedError(
-                    "The design is unbalanced and has three terms or more, so the posterior of its "
-                    "effects cannot be certified. Give every cell equally many rows, or analyse "
-                    "one fixed factor."
+                    f"{layout.obstacle} and has three terms or more, so the posterior of its "
+                    "effects cannot be certified. Analyse one fixed factor with at most one random "
+                    f"one{', or give every cell equally many rows' * bool(layout.uneven)}."
+                )
+            if outer := [s.term[0] for s in layout.strata or () if term in s.within]:
+                raise UnsolvedError(
+                    f"The levels of {term[0]!r} are nested in those of {listed(outer)}, so their "
+                    f"effects cannot be certified. Ask for those of {outer[0]!r}."
                 )
             joint = Term(layout.with_effect(term, cell) / model.evidence.kernel, _ANY_EFFECT)
             steps = partial(variance_analysis.effect_steps, layout, term, cell)
@@ -207,9 +212,8 @@ class Anova(Submodels):
             name = f"the effect at {_cell(self._design, term, cell)}"
             found = Derived((EFFECT,), terms, steps, "posterior")
             if layout.strata is None:
-                mean, variance = layout.unbalanced_effect(term, cell)
-                spread = variance * layout.covariance[1]
-                meshed = pencils.effect_posterior(EFFECT, terms[0], model.evidence, mean, spread)
+                given = layout.unbalanced_effect(term, cell), layout.pencil[:2]
+                meshed = pencils.effect_posterior(EFFECT, terms[0], model.evidence, *given)
                 found = replaced(found, univariate=meshed) if meshed else found
             self._effects[term, cell] = _Effect(found, f"posterior of {name}", name)
         return self._effects[term, cell]
@@ -295,25 +299,29 @@ def _require_within_reach(layout: Layout) -> None:
                 f"interaction out, as in .bayes_factor({[*term]}). A factor that names the "
                 "subjects belongs in random=."
             )
-    if not (names := design.uneven(terms)):
+    if layout.strata is not None:
         return
-    if len(terms) > _MOST_UNBALANCED:
+    reason, remedy = layout.obstacle, "average y within each level of the innermost factor"
+    if names := layout.uneven:
         counts = design.counts(names)
         full = len(counts) == math.prod(design.levels(names))
+        reason += (
+            f": the {'cells' if names[1:] else 'levels'} of {listed(names)} have from "
+            f"{min(counts.values()) * full} to {max(counts.values())} rows"
+        )
+        remedy = "give every cell equally many rows"
+    if len(terms) > _MOST_UNBALANCED:
         few = [term[0] for term in terms if not term[1:]][-_MOST_UNBALANCED:]
         raise UnsolvedError(
-            f"The design is unbalanced: the {'cells' if names[1:] else 'levels'} of "
-            f"{listed(names)} have from {min(counts.values()) * full} to {max(counts.values())} "
-            f"rows. The {len(terms)} terms of this model then need an integral in {len(terms)} "
+            f"{reason}. The {len(terms)} terms of this model then need an integral in too many "
             "dimensions that do not separate, and its digits cannot be certified. Ask for a model "
-            f"of {_MOST_UNBALANCED} terms at most, as in .bayes_factor({few}), or give every cell "
-            "equally many rows."
+            f"of {_MOST_UNBALANCED} terms at most, as in .bayes_factor({few}), or {remedy}."
         )
     limits.require(
         sum(math.prod(design.levels(term)) for term in layout.ordered[1:]),
         limits.UNBALANCED_CELLS,
-        "levels and cells beside the largest factor of an unbalanced design",
-        "Merge some levels, ask for fewer terms, or give every cell equally many rows.",
+        "levels and cells beside the largest factor of such a design",
+        f"{reason}. Merge some levels, ask for fewer terms, or {remedy}.",
     )
 
 

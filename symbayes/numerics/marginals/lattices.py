@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 from flint import arb, fmpq
 
@@ -18,7 +18,7 @@ from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.progress import spend
 
 _FEWEST_BITS = 24  # enough for four digits
-_STEP_BITS = 12  # by which a lattice is made finer, so that the next request may not need another
+_STEP_BITS = 4  # by which a lattice is made finer, so that the next request may not need another
 _COMPONENT_COST = 10  # multiplications, for the probability or the density of one
 _FLOAT_TAIL, _MOST_STEPS = fmpq(1, 10**6), 20  # of a quantile that is first sought in floats
 _HIGHEST_STEP = 1.1  # above 1/2 + Si(x)/π
@@ -38,13 +38,20 @@ class _OnLattice(Marginal):
     def __init__(self) -> None:
         self._made: dict[tuple[bool, int], _Components] = {}
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_made": {}}  # balls do not pickle
+
     def _make(self, bits: int, heights: bool) -> _Components:
         raise NotImplementedError
 
     def _at(self, bits: int, heights: bool = False) -> tuple[_Components, int]:
-        """The components for an area or for a height, and the precision to work them at."""
+        """The components for an area or for a height, and the precision to work them at.
+
+        A finer lattice serves, if one has been made.
+        """
         steps = math.ceil(max(bits - _FEWEST_BITS, 0) / _STEP_BITS)
-        bits = _FEWEST_BITS + steps * _STEP_BITS
+        made = (own for kind, own in self._made if kind == heights and own >= bits)
+        bits = min(made, default=_FEWEST_BITS + steps * _STEP_BITS)
         if (heights, bits) not in self._made:
             with balls.working(bits + GUARD_BITS):
                 self._made[heights, bits] = self._make(bits, heights)
@@ -112,6 +119,34 @@ class ScaleMarginal(_OnLattice):
             return Hill(balls.midpoint(centre), balls.midpoint(centre * step))
 
 
+class _Tangent(NamedTuple):
+    """To the distribution function of some normal components, as a root's last probes are close."""
+
+    x: arb
+    area: arb
+    height: arb
+    bend: arb
+    """At least half the size of the second derivative, anywhere."""
+    whole: arb
+
+    @classmethod
+    def of(cls, rows: list[tuple[arb, arb, arb]], x: arb) -> Self:
+        twice = height = bend = whole = arb()
+        for mass, mean, k in rows:
+            z, peak = (mean - x) * k, mass * k
+            twice += mass * z.erfc()
+            height += peak * (-z * z).exp()
+            bend += peak * k
+            whole += mass
+        return cls(x, twice / 2, height / arb.pi().sqrt(), bend / 4, whole)  # 1/√(2πe) < 1/4
+
+    def error(self, x: arb) -> arb:
+        return self.bend * abs(x - self.x).upper() ** 2
+
+    def area_to(self, x: arb) -> arb:
+        return self.area + self.height * (x - self.x) + PLUS_MINUS_ONE * self.error(x)
+
+
 class NormalMixture(_OnLattice):
     """A variable that is normal given the scales: one component at each of their nodes.
 
@@ -131,6 +166,11 @@ class NormalMixture(_OnLattice):
         super().__init__()
         self.weight, self.peaks, self.steering = weight, peaks, steering
         self.mean, self.variance = mean, variance
+        self.centre = None if mean.symbols else mean.exact
+        self._tangents: dict[int, _Tangent] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "_tangents": {}}
 
     def _make(self, bits: int, heights: bool) -> _Components:
         tree = self.peaks if heights else self.weight
@@ -145,10 +185,13 @@ class NormalMixture(_OnLattice):
     def below(self, x: arb | None, bits: int) -> arb:
         (rows, lost, scale), precision = self._at(bits)
         with balls.working(precision):
+            known = self._tangents.get(precision)
             if x is None:
-                return sum((mass for mass, _, _ in rows), lost) * scale
-            twice = sum((mass * ((mean - x) * k).erfc() for mass, mean, k in rows), arb())
-            return (twice / 2 + lost) * scale
+                return ((known.whole if known else sum(row[0] for row in rows)) + lost) * scale
+            if known and known.error(x) < known.whole * 2.0 ** (GUARD_BITS - precision - 8):
+                return (known.area_to(x) + lost) * scale
+            known = self._tangents[precision] = _Tangent.of(rows, x)
+            return (known.area + lost) * scale
 
     def _height(self, x: arb, bits: int) -> arb:
         (rows, lost, scale), precision = self._at(bits, heights=True)

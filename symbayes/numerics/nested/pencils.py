@@ -12,7 +12,7 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import product
 from typing import NamedTuple, TypeAlias
 
-from flint import arb, arb_poly, fmpq, fmpq_mpoly, fmpq_mpoly_ctx
+from flint import arb, arb_poly, fmpq, fmpq_mpoly_ctx
 
 from symbayes.exact import balls
 from symbayes.exact.scalars import Symbol
@@ -74,21 +74,22 @@ def grid(priors: Sequence[Level], form: Form) -> Level | None:
     inside: tuple[Level, ...] = ()
     for k, prior in reversed([*enumerate(priors)]):
         g, roots = ring.gen(k), int(p.degrees()[k])
-        pull = _greatest_ratio((q * p.derivative(k) - p * q.derivative(k)) * g**2, p * q)
-        if pull is None or not prior.decays or prior.decays[0].degree(prior.x) != -1:
+        slope = (q * p.derivative(k) - p * q.derivative(k)) * g
+        pull = greatest_ratio((slope * g).to_dict(), (p * q).to_dict())
+        if pull is None or {t.degree(prior.x) for t in prior.decays} != {-1}:
             return None
-        lag = _greatest_ratio((roots * p - g * p.derivative(k)) * g, p)
+        lag = greatest_ratio(((roots * p - g * p.derivative(k)) * g).to_dict(), form.below)
         own = prior.x, prior.power, prior.sums, prior.decays
         inside = (_GridLevel(*own, inside, roots, form.exponent * pull, lag),)
     return inside[0]
 
 
-def _greatest_ratio(above: fmpq_mpoly, below: fmpq_mpoly) -> fmpq | None:
-    under = below.to_dict()
-    rising = {powers: c for powers, c in above.to_dict().items() if c > 0}
-    if not rising.keys() <= under.keys() or min(under.values()) < 0:
+def greatest_ratio(above: Coefficients, below: Coefficients) -> fmpq | None:
+    """A bound for a ratio of polynomials where every variable is positive."""
+    rising = {powers: c for powers, c in above.items() if c > 0}
+    if not rising.keys() <= below.keys() or min(below.values()) < 0:
         return None
-    return max((c / under[powers] for powers, c in rising.items()), default=fmpq())
+    return max((c / below[powers] for powers, c in rising.items()), default=fmpq())
 
 
 class _GridAxis(Axis):

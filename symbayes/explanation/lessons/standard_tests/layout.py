@@ -28,8 +28,18 @@ class Layout:
 
     @cached_property
     def strata(self) -> list[Stratum] | None:
-        """None if the design is not balanced for these terms."""
-        return None if self.design.uneven([*self.terms]) else self.design.strata([*self.terms])
+        """None if the terms do not separate: they are not balanced, or are nested three deep."""
+        found = None if self.uneven else self.design.strata([*self.terms])
+        return None if any(s.within[1:] for s in found or ()) else found
+
+    @cached_property
+    def uneven(self) -> Names | None:
+        return self.design.uneven([*self.terms])
+
+    @property
+    def obstacle(self) -> str:
+        """Why there are no `strata`."""
+        return "The design is " + ("unbalanced" if self.uneven else "nested three deep")
 
     @cached_property
     def ordered(self) -> list[Names]:

@@ -65,9 +65,8 @@ def _effects(terms: Sequence[Names]) -> str:
 def wording(effect: Layout, null: Layout, scale: Scalar) -> Wording:
     design = effect.design
     fixed = [name for name in design.factors if name not in design.random]
-    pairs = [(r, f) for r in design.random for f in fixed]
-    nested = sum(design.fixes(*pair) for pair in pairs)
-    kind = "" if nested == len(pairs) else "mixed " if nested else "repeated-measures "
+    repeated = [f for f in fixed if design.random and not design.is_nested(f, design.random)]
+    kind = "" if not repeated else "repeated-measures " if repeated == fixed else "mixed "
     prior: Prose = ("a prior scale of ", quoted(scale), " for fixed effects")
     prior += (" and 1 for random ones",) * bool(design.random)
     added = [term for term in effect.terms if term not in null.terms]
@@ -181,13 +180,13 @@ def squares_step(layout: Layout, name: Prose) -> Step:
     design, (df, squares) = layout.design, layout.residual
     if layout.strata is None:
         words: Prose = (
-            *("The design is unbalanced. Of a total sum of squares of ", *_cell(design.total)),
+            *(f"{layout.obstacle}. Of a total sum of squares of ", *_cell(design.total)),
             *(", least squares under ", *name, " leaves ", *_cell(squares)),
             f", on {df:,} degree{'s' * (df > 1)} of freedom.",
         )
         rows: list[tuple[Prose, ...] | None] = []
         for term in layout.terms:
-            counts = [*design.counts(term).items()]
+            counts = sorted(design.counts(term).items())
             for cell, n in counts[:_MOST_LEVELS]:
                 labels = (
                     (text,) for text in (":".join(term), ", ".join(design.labels(term, cell)))
@@ -262,7 +261,7 @@ def _against_mean(
         *(quoted(numbers[_A]), ", the Bayes factor of ", name, " against the mean alone is then "),
         "as follows.",
     )
-    again = ("In the same way, for ", name, ":")
+    again = ("The Bayes factor of ", name, " at fixed ", Leaf(_G), " is found in the same way.")
     yield Step((*(opening if first else again), *words), (chain,), detail="brief")
     definitions: list[Equation] = []
     if layout.strata is None or len(gs) == 1:

@@ -227,6 +227,14 @@ class _MixtureMoment(MultivariateRule):
 class _MeshedUnivariate(Univariate):
     mixture: StudentMixture | None = None
 
+    def density(self, value: Scalar) -> Worked:
+        if self.mixture and self.mixture.integral.tree.root.children:
+            raise UnsolvedError(
+                "With two terms that do not separate, an effect's density cannot be certified. Ask "
+                "for the probability of a short interval, or use .plot()."
+            )
+        return super().density(value)
+
     def moment(self, k: int) -> Worked:
         mixture = self.mixture
         if mixture is None or k not in (1, 2) or not mixture.integral.tree.root.children:

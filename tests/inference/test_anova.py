@@ -12,6 +12,7 @@ import symbayes as sb
 from symbayes.errors import InputError, UnsolvedError
 from symbayes.exact import balls
 from symbayes.integration.rules.multivariate.nested import NestedIntegral
+from symbayes.numerics.nested.pencils import Grid
 
 LENGTH = [15.2, 21.5, 17.6, 19.7, 23.3, 23.6, 25.5, 26.4, 22.4]
 LENGTH += [4.2, 11.5, 7.3, 16.5, 16.5, 15.2, 23.6, 18.5, 33.9]
@@ -274,3 +275,22 @@ def test_levels_come_in_the_order_of_their_categories_or_numbers():
     ]:
         table = sb.anova([5, 1, 3, 6, 2, 2], {"a": column}).effects()
         assert [*pd.DataFrame(table)["level"]] == [*expected]
+
+
+def test_factors_in_different_orders_are_refused_beside_a_plain_response():
+    pd = pytest.importorskip("pandas")
+    columns = {"a": pd.Series(TEETH["a"]), "b": pd.Series(TEETH["b"])[::-1]}
+    with pytest.raises(InputError, match="labels of the factor 'b' differ"):
+        sb.anova(LENGTH, columns)
+
+
+@pytest.mark.parametrize(("times", "push", "scale"), [(2, 0, 100), (3, 10**4, 0.01), (500, 1, 0.5)])
+def test_an_extrapolated_tail_holds_the_summed_one(times, push, scale):
+    y, columns = study([2, 3], times, 2)
+    factor = sb.anova(y + push * columns["a"], columns, scale=scale)._factor(("a", "b")).flat
+    (integral,) = (base for base in factor.powers if isinstance(base, NestedIntegral))
+    with balls.working(160):
+        summed = Grid(integral.tree.root, integral.form, 50, whole=False).integral()
+        for bits in (3, 12, 40):
+            found = Grid(integral.tree.root, integral.form, bits).integral()
+            assert found.contains(summed) and found.rel_accuracy_bits() >= bits

@@ -25,7 +25,13 @@ from symbayes.data.columns import is_collection
 from symbayes.data.designs import Cell, Design, Names
 from symbayes.data.labels import listed
 from symbayes.data.reading import shown
-from symbayes.data.variables import level_name, named_columns, read_factor, read_measurements
+from symbayes.data.variables import (
+    leading,
+    level_name,
+    named_columns,
+    read_factor,
+    read_measurements,
+)
 from symbayes.derivation.compact import in_decimals
 from symbayes.derivation.tree import Label, Prose, Step
 from symbayes.distributions.distribution import Derived, Distribution
@@ -141,7 +147,7 @@ class Anova(Submodels):
             _require_residual(layout)
             source = Source(frozenset({VARIANCE, *layout.terms.values()}), summary=self._design.y)
             likelihood = Likelihood((Term(layout.likelihood()),), (source,))
-            priors = {g: _mixing(layout.scales[term]) for term, g in layout.terms.items()}
+            priors = {g: InverseGamma.of(layout.prior(term)) for term, g in layout.terms.items()}
             self._models[terms] = (
                 layout,
                 _Stated(likelihood, {VARIANCE: _JEFFREYS, **priors}, layout),
@@ -278,10 +284,6 @@ class Anova(Submodels):
             yield (f"It has no table of submodels. {error}",)
 
 
-def _mixing(scale: Scalar) -> InverseGamma:
-    return InverseGamma(HALF, scale=scale * scale / 2)
-
-
 def _cell(design: Design, term: Names, cell: Cell) -> str:
     pairs = zip(term, design.labels(term, cell), strict=True)
     return " and ".join(f"{name} = {level!r}" for name, level in pairs)
@@ -358,8 +360,9 @@ def anova(y: Any, factors: Any, *, random: Any = (), scale: Any = HALF) -> Anova
     response = read_measurements(y, "y")
     if response.denominator is None and not all(isinstance(x, fmpq) for x in response):
         raise InputError("y holds an irrational number. Give its values as decimals or fractions.")
+    first = leading(y, *columns.values())
     read = {
-        name: read_factor(column, f"the factor {name!r}", y, len(response))
+        name: read_factor(column, f"the factor {name!r}", first, len(response))
         for name, column in columns.items()
     }
     chosen = [*map(str, random if is_collection(random) else [] if random is None else [random])]

@@ -102,10 +102,6 @@ class Axis:
         """The size of the terms that are left out of a row with this peak."""
         return height * self.lattice.tolerance
 
-    def extrapolates(self, side: int) -> bool:
-        """Whether the slope is bounded from below too, so that a tail is more than an error."""
-        return False
-
     def tail(self, outer: Mapping[Symbol, arb], j: int, side: int) -> tuple[arb, arb]:
         """The most by which the logarithm rises at each node beyond j; and if that is negative,
         a ball around the sum of those terms over the term at j."""
@@ -136,7 +132,7 @@ class Axis:
         )
         values, lost = {self._peak: height}, arb()
         for side in (1, -1):
-            lost += sum(self._march(term, outer, values, self._peak, side))
+            lost += sum(self.march(term, outer, values, self._peak, side))
         self.lattice.spend(len(values))
         return Row(values, lost)
 
@@ -149,7 +145,7 @@ class Axis:
         size = sum((t.value(at) for t in decays), arb()) / max(abs(self.level.power), fmpq(1))
         return round(float(-size.log() / decays[0].monomial[x] / self.step))
 
-    def _march(
+    def march(
         self,
         term: Callable[[int], arb],
         outer: Mapping[Symbol, arb],
@@ -159,8 +155,6 @@ class Axis:
     ) -> Iterator[arb]:
         """Put in the values on one side of a node, and give balls around the runs left out."""
         allowed = threshold = self.allowance(values[j]).upper()
-        if self.extrapolates(side):  # the error of a tail then falls as the square of its size
-            threshold = (allowed * values[j].upper()).sqrt().upper()
         start = j
         while True:
             for _ in range(_LONGEST_JUMP):

@@ -8,13 +8,14 @@ the bound on a strip of `scales` holds whatever A is, and the lattice is a full 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import product
 from typing import NamedTuple, TypeAlias
 
 from flint import arb, arb_poly, fmpq, fmpq_mpoly_ctx
 
 from symbayes.exact import balls
+from symbayes.exact.complex_boxes import PLUS_MINUS_ONE
 from symbayes.exact.scalars import Symbol
 from symbayes.numerics.nested.lattice import Axis, Lattice, Place
 from symbayes.numerics.nested.scales import Level
@@ -24,6 +25,8 @@ from symbayes.runtime.records import record
 Coefficients: TypeAlias = Mapping[tuple[int, ...], fmpq]
 
 _ROW_BITS = 1  # for the tails of many rows together
+_MOST_NODES, _SPACING = 10, 0.35  # from which a tail is extrapolated, and their gaps in log g
+_LONGEST_RUN = 1000  # nodes, after which no extrapolation is tried
 _ROUGHEST = 2.0**-6  # the share of its own peak at which even a negligible row is cut
 
 
@@ -34,6 +37,34 @@ class Form(NamedTuple):
     below: Coefficients
     exponent: fmpq
     """A."""
+
+
+class _FarField(NamedTuple):
+    """f = φ(1/g)/g^`fall`, where |log φ(w)/φ(0)| ≤ `speed`·|w|/(1 − `reach`·|w|) for complex w,
+    whatever the other variables are. So a tail is summed from a polynomial through a few nodes."""
+
+    fall: arb
+    speed: arb
+    reach: arb
+
+    def weights(self, step: arb, ratios: Sequence[arb]) -> list[arb]:
+        """Of the terms at which w is these `ratios` times that of the last."""
+        found = []
+        for i, t in enumerate(ratios):
+            basis = arb_poly.from_roots([*ratios[:i], *ratios[i + 1 :]])
+            sums = (c / (step * (self.fall + m)).expm1() for m, c in enumerate(basis.coeffs()))
+            found.append(sum(sums, arb()) / basis(t) / t**self.fall)
+        return found
+
+    def error(self, step: arb, ws: Sequence[arb]) -> arb:
+        """Over the last term, by Hermite's formula on a circle around the rising `ws`."""
+        radius = (1 / (2 * self.reach + self.speed / len(ws))).mid()
+        if not 2 * ws[-1] < radius:
+            return arb.pos_inf()
+        outer, last = (self.speed * w / (1 - self.reach * w) for w in (radius, ws[0]))
+        height = (outer + last).exp()
+        found = math.prod((w / (radius - w) for w in ws), start=height * radius / (radius - ws[0]))
+        return (found / (step * self.fall).expm1()).upper()
 
 
 @record
@@ -56,11 +87,18 @@ class _GridLevel(Level):
             more -= (self.roots - self.lag / at[self.x]).max(0) / 2
         return (super().slope(at, side) + more).upper()
 
-    @property
-    def least_slope(self) -> fmpq:
-        """Of log f, anywhere: the decays and the form's power only rise."""
-        own = (min(e, fmpq()) * max(b.degrees(self.x)) for b, e in self.sums)
-        return sum(own, self.power - fmpq(self.roots, 2))
+    def far_field(self, exponent: fmpq) -> _FarField | None:
+        """For large g, `lag` bounds Σ 1/λ, and `pull` A times the form's relative slope in 1/g."""
+        x, one = self.x, {self.x: arb(1)}
+        if self.lag is None or self.degree > 1 or any(t.below for t in self.decays):
+            return None
+        fall = fmpq(self.roots, 2) - self.power - sum(e for _, e in self.sums)
+        speed = sum((t.value(one) for t in self.decays), arb(self.lag / 2 + self.pull))
+        reach = arb(self.lag + self.pull / exponent)
+        for b, e in self.sums:
+            own = b.value({}) / b.value(one, x)
+            speed, reach = speed + abs(e) * own, reach.max(own)
+        return _FarField(arb(fall), speed.upper(), reach.upper())
 
 
 def grid(priors: Sequence[Level], form: Form) -> Level | None:
@@ -103,18 +141,54 @@ class _GridAxis(Axis):
     def _tails(self) -> dict[tuple[int, int], tuple[arb, arb]]:
         return {}
 
-    def extrapolates(self, side: int) -> bool:
-        return side > 0 and self.lattice.whole and self.level.lag is not None
-
     def tail(self, outer: Mapping[Symbol, arb], j: int, side: int) -> tuple[arb, arb]:
         """Its bounds hold whatever the outer variables are."""
         if (j, side) not in self._tails:
-            rise, ratio = super().tail({}, j, side)
-            if rise < 0 and self.extrapolates(side):
-                least = 1 / (-self.step * self.level.least_slope).expm1()
-                ratio = least.union(1 / (-rise).expm1())
-            self._tails[j, side] = rise, ratio
+            self._tails[j, side] = super().tail({}, j, side)
         return self._tails[j, side]
+
+    @cached_property
+    def _far(self) -> _FarField | None:
+        return self.level.far_field(self.lattice.form.exponent) if self.lattice.whole else None
+
+    @cached_property
+    def _rules(self) -> dict[int, tuple[arb, list[tuple[int, arb]]]]:
+        return {}
+
+    def _rule(self, far: _FarField, j: int) -> tuple[arb, list[tuple[int, arb]]]:
+        """The error of the best extrapolation beyond a node, and its nodes with their weights."""
+        if j not in self._rules:
+            stride = math.ceil(_SPACING / float(self.step))
+            nodes = range(j, j - stride * _MOST_NODES, -stride)
+            ws = [self.node(-i) for i in nodes]
+            errors = [far.error(self.step, ws[: k + 1]) for k in range(_MOST_NODES)]
+            used = ws[: errors.index(error := min(errors)) + 1]
+            weights = far.weights(self.step, [w / ws[0] for w in used])
+            self._rules[j] = error, [*zip(nodes, weights, strict=False)]
+        return self._rules[j]
+
+    def march(
+        self,
+        term: Callable[[int], arb],
+        outer: Mapping[Symbol, arb],
+        values: dict[int, arb],
+        j: int,
+        side: int,
+    ) -> Iterator[arb]:
+        """Upwards, a term of few degrees of freedom falls slowly, but smoothly in 1/g."""
+        if side > 0 and (far := self._far):
+            allowed = self.allowance(values[j]).upper()
+            for _ in range(_LONGEST_RUN):
+                j += 1
+                value = values[j] = term(j)
+                error, rule = self._rule(far, j)
+                if (error := error * value) < allowed:
+                    known = (w * (values[i] if i in values else term(i)) for i, w in rule)
+                    yield sum(known, PLUS_MINUS_ONE * error)
+                    return
+                if value < allowed:
+                    break
+        yield from super().march(term, outer, values, j, side)
 
     def allowance(self, height: arb) -> arb:
         self._top = self._top.max(height.mid())

@@ -12,7 +12,7 @@ goes the same way in x, then |f(u + iθ)| ≤ K f(u ± δ), whatever the other v
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from flint import arb, fmpq
@@ -34,6 +34,7 @@ from symbayes.exact.scalars import (
     variable,
     without_lowest_monomial,
 )
+from symbayes.runtime.graphs import components
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record
 
@@ -344,8 +345,8 @@ def _tree(
     order = sorted(powers, key=lambda x: (-len(NO_SYMBOLS.union(*held[x])), -len(held[x])))
     for x in order[: _ROOTS_TRIED * (depth > 0)]:
         children = []
-        for group in _groups((y for y in powers if y != x), (link - {x} for link in links)):
-            own = {y: powers[y] for y in group}
+        for group in components((y for y in powers if y != x), links):
+            own = {y: p for y, p in powers.items() if y in group}
             inside = [(b, e) for b, e in sums if not b.symbols.isdisjoint(own)]
             child = _tree(own, inside, [t for t in decays if t.symbols & own.keys()], depth - 1)
             if child is None:
@@ -366,14 +367,3 @@ def _level(
 ) -> Level:
     own = tuple((b, e) for b, e in sums if x in b.symbols)
     return Level(x, powers[x], own, tuple(t for t in decays if x in t.symbols), children)
-
-
-def _groups(variables: Iterable[Symbol], links: Iterable[frozenset[Symbol]]) -> list[list[Symbol]]:
-    group = {x: frozenset({x}) for x in variables}
-    for link in links:
-        tied = NO_SYMBOLS.union(*map(group.__getitem__, link))
-        group |= dict.fromkeys(tied, tied)
-    found: dict[frozenset[Symbol], list[Symbol]] = {}
-    for x, key in group.items():
-        found.setdefault(key, []).append(x)
-    return [*found.values()]

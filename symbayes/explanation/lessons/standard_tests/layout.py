@@ -12,6 +12,8 @@ from symbayes.data.designs import Cell, Design, Names, Stratum
 from symbayes.exact.columns import Column
 from symbayes.exact.factoring import cancel, factor
 from symbayes.exact.scalars import HALF, PI, Scalar, Symbol, add, variable
+from symbayes.explanation.lessons.standard_tests.design import mixing
+from symbayes.integration.rule import Named
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record
 
@@ -56,6 +58,10 @@ class Layout:
             return design.residual(self.ordered)
         df = design.size - 1 - sum(s.df for s in self.strata)
         return df, design.total - sum(s.squares for s in self.strata)
+
+    def prior(self, term: Names) -> Named:
+        """Of its g."""
+        return mixing(fmpq(1), self.scales[term])
 
     def inflation(self, terms: Sequence[Names]) -> Scalar:
         """1 + Σ cg: what the effects of these terms multiply the variance of a contrast by."""

@@ -37,15 +37,16 @@ from symbayes.derivation.tree import (
 )
 from symbayes.exact.categories import category
 from symbayes.exact.scalars import HALF, Scalar, Symbol, variable
+from symbayes.explanation.lessons.standard_tests.design import mixing
 from symbayes.explanation.lessons.standard_tests.layout import EFFECT, VARIANCE, Layout
 from symbayes.explanation.lessons.standard_tests.wording import Wording
 from symbayes.explanation.letters.lettering import one_term
-from symbayes.integration.rule import Named
 
 _H0, _H1 = Label("H", "0"), Label("H", "1")
 _N, _A, _E, _TAU, _SIGMA, _R, _G = sympy.symbols("N A s_0 tau sigma r g")
 _V = variable(_SIGMA) ** 2
 _VARIANCE = quoted(_V)
+_MIXING = mixing(fmpq(1), variable(_R))
 _WAYS = {1: "one-way ", 2: "two-way ", 3: "three-way "}
 _MOST_WRITTEN = 3  # terms, of which each is written out in a formula
 _MOST_LEVELS = 12  # that a table lists
@@ -138,7 +139,7 @@ def prior_step(layouts: Sequence[Layout], opening: Prose) -> Step:
         + ((" for a random factor" if kind else " for a fixed term",) if len(scales) > 1 else ())
         for kind, r in sorted(scales.items())
     )
-    mixing = show_named(*_mixing(variable(_R)))
+    family = show_named(*_MIXING)
     words = (
         *(*opening, "The errors are independent and normal, with variance ", _VARIANCE, ". The "),
         *("grand mean has a flat prior, and ", _VARIANCE, " has the prior "),
@@ -148,18 +149,14 @@ def prior_step(layouts: Sequence[Layout], opening: Prose) -> Step:
         words += (
             " The effects of a term total zero, and their orthonormal contrasts are independent ",
             *("and normal about zero, with variance ", Product((Leaf(_G), _VARIANCE)), ". Each "),
-            *("term has its own ", Leaf(_G), " ~ ", mixing, ", of density "),
+            *("term has its own ", Leaf(_G), " ~ ", family, ", of density "),
             *(Label("p", arguments=(Leaf(_G),)), ", where ", *clauses(values), "."),
         )
     return Step(words, detail="brief")
 
 
-def _mixing(scale: Scalar) -> Named:
-    return Named("InverseGamma", {"shape": HALF, "scale": scale * scale / 2})
-
-
 def _density(layout: Layout, term: Names, g: Symbol) -> Node:
-    kernel = one_term(_mixing(layout.scales[term]), g).kernel
+    kernel = one_term(layout.prior(term), g).kernel
     return Quantity(Label("p", arguments=(Leaf(g),)), kernel)
 
 
@@ -347,7 +344,7 @@ def _separated(layout: Layout, strata: Sequence[Stratum]) -> tuple[list[Equation
     body = Product((Fraction(front, Call("gamma", (Leaf(_A),))), *inside(set())))
     if not any(t.within for t in strata):
         g = sympy.Symbol("g_k")
-        density = one_term(_mixing(variable(_R)), g).kernel
+        density = one_term(_MIXING, g).kernel
         definitions = [defined([g], Quantity(Label("p", arguments=(Leaf(g),)), density))]
     return definitions, show_over(body, _TAU, HALF_LINE)
 

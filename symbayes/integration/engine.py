@@ -276,7 +276,9 @@ class Engine:
                 break
             freed = move.separated or any(s.is_bulk for s in move.solutions)
             if freed or all(map(_is_plain, move.remainder or ())):
-                return move
+                x = move.variable
+                needed = x is not None and any(r.needs(x, group, self) for r in self.numerical)
+                return None if needed else move
         return None
 
 

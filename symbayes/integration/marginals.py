@@ -32,6 +32,7 @@ from symbayes.integration.engine import ENGINE, integrate, marginalise
 from symbayes.integration.rules.discrete.latent_counts import is_long_chain
 from symbayes.integration.rules.multivariate.elimination import bernstein_form
 from symbayes.integration.rules.multivariate.nested import lattice_marginal
+from symbayes.integration.rules.multivariate.numerical_groups import groups_marginal
 from symbayes.numerics.derivatives import log_slope
 from symbayes.numerics.marginals.marginal import Marginal
 from symbayes.numerics.series.columns import Column
@@ -119,7 +120,8 @@ class UnevaluatedMarginal(Factor):
             return nested
         if len(axes) == 1:
             return Projection(self.term.kernel, {x: own, **axes})
-        return _polynomial(self.term, x) if own == UNIT_INTERVAL else None
+        polynomial = _polynomial(self.term, x) if own == UNIT_INTERVAL else None
+        return polynomial or groups_marginal(self.term, x)
 
     def derivative(self, x: Symbol) -> Kernel | None:
         """Under the integral sign, which a mesh's bounds justify."""

@@ -301,6 +301,11 @@ class MultivariateRule(Solution):
         return False
 
     @staticmethod
+    def needs(x: Symbol, term: Term, engine: Solver) -> bool:
+        """For a numerical rule: whether a marginal must leave x to it, though x has a formula."""
+        return False
+
+    @staticmethod
     def dimensions(variables: int) -> int:
         """Of a numerical rule: the dimensions of the quadrature that it costs as much as."""
         return variables

@@ -47,6 +47,7 @@ from symbayes.integration.rules.multivariate.gamma_ratios import GammaRatios
 from symbayes.integration.rules.multivariate.gaussian_vector import GaussianVector
 from symbayes.integration.rules.multivariate.hierarchy import Hierarchy
 from symbayes.integration.rules.multivariate.nested import NestedQuadrature, VarianceComponents
+from symbayes.integration.rules.multivariate.numerical_groups import NumericalGroups
 from symbayes.integration.rules.multivariate.orderings import BetaOrder, Ordering
 from symbayes.integration.rules.multivariate.polar import Polar
 from symbayes.integration.rules.multivariate.threshold import Threshold
@@ -119,5 +120,6 @@ NUMERICAL: tuple[type[MultivariateRule], ...] = (
     Convolution,
     Fibres,
     LatentCounts,
+    NumericalGroups,
 )  # fmt: skip
 """The last resort: certified digits with no closed form."""

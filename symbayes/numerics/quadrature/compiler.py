@@ -15,7 +15,7 @@ from flint import acb, arb, fmpq, fmpq_poly
 from symbayes.algebra.factors import Function, Logarithm
 from symbayes.algebra.kernel import Base, Factor, GammaFunction, Kernel, Total
 from symbayes.exact import balls
-from symbayes.exact.balls import Ball
+from symbayes.exact.balls import Ball, Point
 from symbayes.exact.functions import call_of, record_of
 from symbayes.exact.polynomials import linear, split, substitute
 from symbayes.exact.scalars import (
@@ -78,6 +78,24 @@ _MANY_ROWS = 4  # likewise, in two variables
 
 def _number(s: Scalar) -> Number:
     return nodes.plain(s) if isinstance(s, fmpq) else balls.ball(s)
+
+
+class BoundedFunction(Factor):
+    """A function of two `arguments` that is known by its balls, and by a `ceiling` on its size."""
+
+    arguments: tuple[Scalar, Scalar]
+    ceiling: Kernel
+
+    @property
+    def symbols(self) -> frozenset[Symbol]:
+        return symbols_of(self.arguments[0]) | symbols_of(self.arguments[1])
+
+    def at(self, *values: Ball) -> Ball:
+        """NaN wherever it may not be analytic."""
+        raise NotImplementedError
+
+    def ball(self, at: Point) -> Ball:
+        return self.at(*(balls.ball(s, at) for s in self.arguments))
 
 
 class Compiler:
@@ -390,6 +408,9 @@ class Compiler:
         arguments = factor.arguments if isinstance(factor, Function) else ()
         if isinstance(factor, Logarithm) and factor.argument.positive:
             return gathered(nodes.logarithm(self.kernel(factor.argument)))
+        if isinstance(factor, BoundedFunction):
+            given, ceiling = tuple(map(self.scalar, factor.arguments)), self.kernel(factor.ceiling)
+            return alone(OpaqueNode(factor.at, given, factor.positive, ceiling, is_regular=True))
         if name == "normal_cdf":
             return _erfc(scaled(self.scalar(*arguments), -arb(HALF).sqrt()), HALF)
         if name == "parabolic_cylinder" and isinstance(arguments[0], fmpq):
@@ -449,7 +470,8 @@ class Compiler:
         def at(*values: arb | acb) -> Ball:
             return ball(dict(zip(self.images, values, strict=True)))
 
-        return alone(OpaqueNode(at, tuple(self.images.values()), is_probability))
+        ceiling = EMPTY_PRODUCT if is_probability else None
+        return alone(OpaqueNode(at, tuple(self.images.values()), is_probability, ceiling))
 
 
 def _keeping_last(cdf: Callable[[arb, arb], _Value]) -> Callable[[arb, arb], _Value]:

@@ -87,11 +87,17 @@ class LocationScaleNode(NamedTuple):
 
 
 class OpaqueNode(NamedTuple):
-    """A function known only by its balls, which are NaN wherever it may not be analytic."""
+    """A function known only by its balls, which are NaN wherever it may not be analytic.
+
+    On the real line it is at most its `ceiling` in size. One that `is_regular` is real and finite
+    wherever its arguments are.
+    """
 
     at: Callable[..., arb | acb]
     arguments: tuple[Terms, ...]
-    is_probability: bool = False
+    is_nonnegative: bool = False
+    ceiling: ProductNode | None = None
+    is_regular: bool = False
 
     def real(self, *values: arb) -> arb:
         return self.at(*values).real
@@ -396,7 +402,7 @@ def _base_sign(base: Base) -> int:
             return STRICT if sum_sign(base.scale) == STRICT else 1
         case CdfNode():
             return STRICT if is_regular(base.density) else 1
-    return int(base.is_probability)
+    return int(base.is_nonnegative)
 
 
 def is_regular(p: ProductNode) -> bool:
@@ -423,4 +429,6 @@ def _base_is_regular(base: Base) -> bool:
             return all(map(is_regular, location + scale))
         case CdfNode():
             return is_regular(base.density) and all(map(is_regular, base.argument))
+        case OpaqueNode(_, arguments, is_regular=True):
+            return all(is_regular(p) for terms in arguments for p in terms)
     return isinstance(base, LogCoordinate)

@@ -358,7 +358,9 @@ class _TailArithmetic(Cone):
             value = base.real(*hulls)
             if value.is_finite():
                 return TailForm({ONE: value})
-            return _only(_PROBABILITY if base.is_probability else UNBOUNDED)
+            if base.ceiling is None:
+                return _only(UNBOUNDED)
+            return _only(Size(int(base.is_nonnegative), None, self.size(base.ceiling).high))
         u = self._total(base.argument)
         return self._near_constant(base.function, u) or self._far(base, u)
 

@@ -38,6 +38,7 @@ from symbayes.explanation.letters.legend import Legend
 from symbayes.explanation.letters.recognition import constant_between
 from symbayes.integration.engine import integrate
 from symbayes.integration.events import within
+from symbayes.integration.rules.multivariate.numerical_groups import GroupsIntegral
 from symbayes.runtime.records import record
 
 SUBSTITUTED_LENGTH = 48  # of a formula that is still worth printing with its numbers put in
@@ -162,6 +163,9 @@ class LetteredEvidence:
         if solved and not steps:
             yield Step(("So",), (last,), detail="brief")
         elif not solved:
+            for base in value.flat.powers:
+                if isinstance(base, GroupsIntegral):
+                    yield Step(base.groups.separation)
             how = "" if value.closed else ", found numerically to certified digits,"
             yield Step((f"With these numbers the integral{how} is",), (last,), detail="brief")
 

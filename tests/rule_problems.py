@@ -287,5 +287,12 @@ PROBLEMS = {
         ),
         sympy.Float("0.0166670252649123434080546", 25),  # mpmath, over Bessel functions
     ),
+    order.GroupContrast: Problem(
+        lambda: evidence(
+            Poisson([x, y, z]).likelihood([1, 1, 1]) * (x + z),
+            {k: Gamma(2, rate=1), **dict.fromkeys((x, y, z), InverseGamma(2, scale=k))},
+        ),
+        sympy.Float("0.036137713591701319810926", 25),  # likewise
+    ),
     order.Quadrature: Problem(lambda: area(exp(sympy.cos(x)), 0, pi), pi * sympy.besseli(0, 1)),
 }

@@ -47,7 +47,7 @@ from symbayes.integration.rules.multivariate.gamma_ratios import GammaRatios
 from symbayes.integration.rules.multivariate.gaussian_vector import GaussianVector
 from symbayes.integration.rules.multivariate.hierarchy import Hierarchy
 from symbayes.integration.rules.multivariate.nested import NestedQuadrature, VarianceComponents
-from symbayes.integration.rules.multivariate.numerical_groups import NumericalGroups
+from symbayes.integration.rules.multivariate.numerical_groups import GroupContrast, NumericalGroups
 from symbayes.integration.rules.multivariate.orderings import BetaOrder, Ordering
 from symbayes.integration.rules.multivariate.polar import Polar
 from symbayes.integration.rules.multivariate.threshold import Threshold
@@ -121,5 +121,6 @@ NUMERICAL: tuple[type[MultivariateRule], ...] = (
     Fibres,
     LatentCounts,
     NumericalGroups,
+    GroupContrast,
 )  # fmt: skip
 """The last resort: certified digits with no closed form."""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from flint import arb
 
-from symbayes.algebra.kernel import Factor, Kernel, as_kernel, product
+from symbayes.algebra.kernel import ONE, Factor, Kernel, as_kernel, product
 from symbayes.algebra.regions import Interval
 from symbayes.algebra.terms import Term
 from symbayes.derivation.display import decimal, show
@@ -15,8 +15,9 @@ from symbayes.derivation.formulas import elided, product_of
 from symbayes.derivation.integral_display import show_integral, show_over
 from symbayes.derivation.tree import Node, Prose, Step, step
 from symbayes.exact.balls import Point
-from symbayes.exact.scalars import Scalar, Symbol, variable
+from symbayes.exact.scalars import Poly, Scalar, Symbol, variable
 from symbayes.integration.rule import Integrand, MultivariateRule, Solver
+from symbayes.integration.rules.expansion import Expansion
 from symbayes.integration.rules.wording import listed
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record
@@ -174,3 +175,17 @@ class NumericalGroups(MultivariateRule):
         nested = show_over(product_of([show(groups.weight), *inner]), shared, axes[shared])
         how = " They and the outer integral are found numerically, to certified digits."
         yield step((*groups.separation, how), self.integral.node(), nested, decimal(self.value))
+
+
+class GroupContrast(Expansion):
+    """A sum of several groups' parameters is multiplied out, so that the groups separate again."""
+
+    dimensions = staticmethod(NumericalGroups.dimensions)
+
+    @classmethod
+    def match(cls, term: Term, keep: frozenset[Symbol]) -> Self | None:
+        powers = term.kernel.powers
+        sums = [b for b in powers if isinstance(b, Poly) and b.slopes and len(b.slopes) > 1]
+        rest = term.kernel.rewritten((base, ONE) for base in sums)
+        groups = Groups.of(Term(rest, term.region)) if sums and not keep else None
+        return cls.of(term, term.kernel, sums) if groups and groups.outer else None

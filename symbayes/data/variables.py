@@ -74,9 +74,10 @@ def _require_rows(rows: int | None, length: int, what: str) -> None:
 
 
 def _is_gap(item: Any) -> bool:
-    """The word "none" names a group, as that with no treatment."""
-    word = isinstance(item, str) and item.strip().lower() in ("none", "null")
-    return not word and is_missing(str(item))
+    """The word "none" names a group, as that with no treatment, and so do "Na" and "Nat"."""
+    word = item.strip() if isinstance(item, str) else ""
+    named = word.lower() in ("none", "null") or (word.isalpha() and word.istitle())
+    return not named and is_missing(str(item))
 
 
 def _missing(i: int, what: str) -> InputError:

@@ -294,3 +294,11 @@ def test_an_extrapolated_tail_holds_the_summed_one(times, push, scale):
         for bits in (3, 12, 40):
             found = Grid(integral.tree.root, integral.form, bits).integral()
             assert found.contains(summed) and found.rel_accuracy_bits() >= bits
+
+
+def test_a_level_that_only_resembles_a_missing_value_is_a_level():
+    salts = [{"j": "Na", "v": "K"}[level] for level in TEETH["a"]]
+    expected = float(sb.anova(LENGTH, {"a": TEETH["a"]}).bayes_factor())
+    assert float(sb.anova(LENGTH, {"salt": salts}).bayes_factor()) == expected
+    with pytest.raises(InputError, match="missing"):
+        sb.anova(LENGTH, {"salt": ["NA", *salts[1:]]})

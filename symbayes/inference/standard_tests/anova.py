@@ -33,11 +33,12 @@ from symbayes.data.variables import (
     read_measurements,
 )
 from symbayes.derivation.compact import in_decimals
-from symbayes.derivation.tree import Label, Prose, Step
+from symbayes.derivation.tree import Label, Prose, Step, Table
 from symbayes.distributions.distribution import Derived, Distribution
 from symbayes.distributions.families.continuous import InverseGamma
 from symbayes.distributions.families.densities import Improper
 from symbayes.distributions.likelihood import Likelihood
+from symbayes.distributions.queries.summaries import quantile_name
 from symbayes.distributions.queryable import read_share
 from symbayes.distributions.sources import Source
 from symbayes.errors import InputError, SymbayesError, UnsolvedError
@@ -246,7 +247,9 @@ class Anova(Submodels):
     def effects(self, mass: Any = "0.95") -> Summary:
         """The posterior median and equal-tailed interval of each fixed effect."""
         share = read_share(mass, "the mass")
-        return Summary(variance_analysis.effects_table(self._estimated(share, in_decimals), share))
+        header = "term", "level", "median", *(quantile_name((1 + k * share) / 2) for k in (-1, 1))
+        rows = (((t,), (level,), *cells) for t, level, cells in self._estimated(share, in_decimals))
+        return Summary(Table(tuple((name,) for name in header), tuple(rows), keys=2))
 
     def _estimates(self) -> tuple[Summary, list[Step]]:
         layout = self._stated(self.terms)[0]

@@ -416,11 +416,3 @@ def shrinkage_steps(layout: Layout, term: Names, cell: Cell) -> Iterator[Step]:
         "numerically, to certified digits.",
     )
     yield Step(words, detail="brief")
-
-
-def effects_table(rows: Sequence[tuple[str, str, Sequence[Prose]]], mass: fmpq) -> Table:
-    """Each row has a term, a level, and the median and the two ends of an interval."""
-    ends = (f"{float(50 + side * 50 * mass):g}% quantile" for side in (-1, 1))
-    header = tuple((name,) for name in ("term", "level", "median", *ends))
-    cells = (((term,), (level,), *values) for term, level, values in rows)
-    return Table(header, tuple(cells), keys=2)

@@ -69,6 +69,8 @@ def arranged(s: Scalar) -> Node:
     if best is None:
         return _added([whole]) if irreducible and len(s.terms) == 2 else whole
     apart = _added([arranged(part) for part in best])
+    if len(s.generators) == 1 and len(s.terms) == 3 and [*powers.values()] == [1]:
+        return min(show_scalar(s), apart, key=length)  # 2(μ − 2.4)² + 2.27 needs no denominator
     return min(whole, apart, *_gathered(s, powers), key=length)
 
 

@@ -8,11 +8,15 @@ from sympy import Piecewise, Rational, exp, oo, symbols
 from symbayes import (
     Beta,
     BetaBinomial,
+    Binomial,
     Density,
     Exponential,
     Gamma,
+    Geometric,
     Improper,
+    InverseGamma,
     Jeffreys,
+    Joint,
     LogNormal,
     Model,
     MultivariateNormal,
@@ -156,3 +160,23 @@ def test_separate_normal_samples_under_a_correlated_prior(first):
     precision = np.linalg.inv(matrix) + np.diag([len(first) / 4, 1])
     assert float(mean) == pytest.approx(np.linalg.solve(precision, [sum(first) / 4, 1])[0])
     assert "Vₙ = (V₀⁻¹ + C⁻¹)⁻¹" in working(mean)
+
+
+def test_a_kernel_is_named_only_with_the_factors_that_stood_outside_the_integral():
+    # The integral over s is 1/x, which is no gamma kernel until x² exp(−2x) multiplies it.
+    joint = Density(x**2 * exp(-x * s - 2 * x), (x, 0, oo), (s, 0, oo))
+    assert "p(x) ∝ x exp(−2x) 14. This is the kernel of a gamma" in working(joint.marginal(x))
+    thinned = Joint({k: Poisson(6), x: Binomial(k, 0.25)}).marginal(x)
+    assert "Collect all the factors that hold x. As a function of x," in working(thinned)
+
+
+def test_a_sum_with_no_formula_in_letters_shows_its_series():
+    answer = Geometric(0.25, of="trials").expectation(1 / x)
+    assert float(answer) == pytest.approx(stats.geom(0.25).expect(lambda n: 1 / n))
+    assert "the series for the logarithm" in working(answer)
+
+
+def test_a_full_conditional_shows_its_square_over_no_denominator():
+    data = Normal(mu, variance=s).likelihood([1.2, 2.9, 2.2, 3.3])  # mean 2.4, squares 2.54
+    model = Model(data, {mu: Normal(0, sd=10), s: InverseGamma(2, scale=1)})
+    assert "InverseGamma(4, scale 2(μ − 2.4)² + 2.27)" in working(model.posterior(s, given=mu))

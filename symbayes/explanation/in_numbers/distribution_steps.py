@@ -12,7 +12,7 @@ from symbayes.algebra.evaluation import short_value
 from symbayes.algebra.regions import Integers, Interval, Points
 from symbayes.algebra.terms import Term
 from symbayes.derivation.claims import citing
-from symbayes.derivation.display import quoted
+from symbayes.derivation.display import quoted, show_arranged
 from symbayes.derivation.formulas import less
 from symbayes.derivation.integral_display import show_integral, throughout
 from symbayes.derivation.shortest_forms import arranged
@@ -55,6 +55,7 @@ from symbayes.explanation.naming import (
 )
 from symbayes.explanation.tabulating import joint_table, mass_step
 from symbayes.integration.engine import Move, Worked
+from symbayes.integration.rules.wording import introduced
 from symbayes.integration.univariate import Univariate
 
 _MOST_SHOWN_MOVES = 3  # later integrals of a marginal only repeat the lesson
@@ -112,8 +113,6 @@ def conclusion(
     lead: Prose = ("Divide by ", divisor, ": the") if divisor else ("So the",)
     so = partial(stated, (*lead, f" {role or 'marginal'}"), variables)
     if form is None and len(variables) > 1 and (factors := factorise(terms)):
-        for _, factor in factors[:_MOST_SHOWN_MOVES]:
-            yield from factor.solution.recognition() if factor.solution else ()
         chained = any(" | " in name for name, _ in factors)
         verb = " is built in stages: " if chained else " factorises: "
         words = (*so(())[:-1], verb, *factors_in_words(factors), ".")
@@ -226,6 +225,23 @@ def _eliminations(
     yield from (citing(s, steps) for s in steps[-1:])
 
 
+def _reassembled(variables: Sequence[Symbol], terms: Sequence[Term], role: str) -> Iterator[Step]:
+    """The conclusion after an integral, which lacks the factors that stood outside it."""
+    form, named = recognise(variables, terms), conclusion(variables, terms, role)
+    if form and form.solution and any(form.solution.recognition()):
+        cell = next(cell for term in terms for cell in cells(term))
+        words = ("Collect all the factors that hold ", *names(variables), ".")
+        if cell.region.axes[variables[0]].discrete:  # its recognition shows the kernel
+            named = iter(introduced(words, named))
+        else:
+            label = density_label(variables, role.startswith("posterior"))
+            kernel = show_arranged(cell.kernel.flat.split(frozenset(variables))[0])
+            posed, known = Quantity(label, cell.kernel), throughout(cell.region)
+            chain = Equation((label, kernel), tuple(variables), posed=posed, assuming=known)
+            yield Step(words, (chain,))
+    yield from named
+
+
 def held_to_joint(
     steps: Iterable[Step],
     joint: Sequence[Term],
@@ -252,7 +268,7 @@ def marginal_steps(
     verb = "sum" if rest == {True} else "sum and integrate" if True in rest else "integrate"
     words = ("For the distribution of ", *names(variables), f" alone, {verb} out the rest.")
     yield from _eliminations(Step(words), joint, terms, moves, variables)
-    yield from conclusion(variables, terms, role)
+    yield from (_reassembled if moves else conclusion)(variables, terms, role)
 
 
 def new_observation(
@@ -276,7 +292,7 @@ def predictive_steps(
         f" The {role} distribution averages that over the {role.removesuffix(' predictive')}.",
     )
     yield from _eliminations(Step(words, detail="brief"), joint, terms, moves, variables)
-    yield from conclusion(variables, terms, role)
+    yield from (_reassembled if moves else conclusion)(variables, terms, role)
 
 
 def normalising_steps(

@@ -108,8 +108,9 @@ def expectation(
     if expr == d.x and len(d.variables) == 1:
         return mean(d, answer)
     found = _expected(d, terms) if answer.kernel.closed else None
-    if found is None and answer.kernel.closed and len(d.variables) > 1:
-        return None
+    series = d.noun == "sum" and not expr.has(*BRANCHING)
+    if found is None and answer.kernel.closed and (len(d.variables) > 1 or series):
+        return None  # the rules show how it is found
     if expr.has(*BRANCHING) and (parts := by_ranges(d, answer, terms)):
         return parts
     quantity = Quantity(show_expression(expr), as_kernel(from_sympy(expr)))

@@ -225,9 +225,12 @@ def _eliminations(
     yield from (citing(s, steps) for s in steps[-1:])
 
 
-def _reassembled(variables: Sequence[Symbol], terms: Sequence[Term], role: str) -> Iterator[Step]:
+def _reassembled(
+    variables: Sequence[Symbol], terms: Sequence[Term], moves: Sequence[Move], role: str
+) -> Iterator[Step]:
     """The conclusion after an integral, which lacks the factors that stood outside it."""
-    form, named = recognise(variables, terms), conclusion(variables, terms, role)
+    form = recognise(variables, terms) if moves else None
+    named = conclusion(variables, terms, role)
     if form and form.solution and any(form.solution.recognition()):
         cell = next(cell for term in terms for cell in cells(term))
         words = ("Collect all the factors that hold ", *names(variables), ".")
@@ -268,7 +271,7 @@ def marginal_steps(
     verb = "sum" if rest == {True} else "sum and integrate" if True in rest else "integrate"
     words = ("For the distribution of ", *names(variables), f" alone, {verb} out the rest.")
     yield from _eliminations(Step(words), joint, terms, moves, variables)
-    yield from (_reassembled if moves else conclusion)(variables, terms, role)
+    yield from _reassembled(variables, terms, moves, role)
 
 
 def new_observation(
@@ -292,7 +295,7 @@ def predictive_steps(
         f" The {role} distribution averages that over the {role.removesuffix(' predictive')}.",
     )
     yield from _eliminations(Step(words, detail="brief"), joint, terms, moves, variables)
-    yield from (_reassembled if moves else conclusion)(variables, terms, role)
+    yield from _reassembled(variables, terms, moves, role)
 
 
 def normalising_steps(

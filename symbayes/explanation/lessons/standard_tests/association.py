@@ -29,12 +29,11 @@ from symbayes.derivation.tree import (
 from symbayes.exact.scalars import Scalar, Symbol, add, symbols_of, variable
 from symbayes.explanation.lessons.groups.legend import cell, shown_rows
 from symbayes.explanation.lessons.groups.shares_lesson import Shares, average_in_gammas
-from symbayes.explanation.lessons.standard_tests.wording import Wording
+from symbayes.explanation.lessons.standard_tests.wording import H0, H1, Wording
 from symbayes.explanation.letters.legend import Legend
 from symbayes.explanation.tabulating import figure
 from symbayes.runtime.records import record
 
-_H0, _H1 = Label("H", "0"), Label("H", "1")
 _MOST_COLUMNS, _MOST_SETS = 10, 8
 _DESIGNS = {
     "none": ("no total", "the counts are Poisson. Given their total, they are multinomial"),
@@ -75,8 +74,8 @@ def association_steps(
     cells, *sums = (quoted(own.shares.alphas[0]) for own in (free[0], *margins))
     if fixed in ("total", "none"):
         words: Prose = (
-            *(_H1, " is association: every cell has a share of its own, and the shares have a "),
-            *("Dirichlet prior with the parameter ", cells, " for each. ", _H0, " is "),
+            *(H1, " is association: every cell has a share of its own, and the shares have a "),
+            *("Dirichlet prior with the parameter ", cells, " for each. ", H0, " is "),
             "independence: the share of a cell is that of its row times that of its column. The "
             "shares of the rows have a Dirichlet prior with the parameter ",
             *(sums[0], " for each, and those of the columns another, with ", sums[1], "."),
@@ -84,14 +83,14 @@ def association_steps(
     else:
         words = (
             *(
-                _H1,
+                H1,
                 f" is association: each {line} has shares of its own for the {other}s, under a ",
             ),
             *(
                 "Dirichlet prior with the parameter ",
                 cells,
                 " for each. ",
-                _H0,
+                H0,
                 " is independence: ",
             ),
             *(f"all the {line}s have the same shares, under a Dirichlet prior with the ",),
@@ -141,7 +140,7 @@ def association_steps(
         Fraction(*(product_of(elided(side, shown, _MOST_SETS)) for side in (free, margins)))
         for shown in (_named, _valued)
     )
-    words = ("The Bayes factor is the ratio of the marginal likelihoods of ", _H1, " and ", _H0)
+    words = ("The Bayes factor is the ratio of the marginal likelihoods of ", H1, " and ", H0)
     sides: list[Node] = [names, numbers] * (len(free) <= _MOST_SETS)
     if fixed == "none":
         steps, name, figures = _total_steps(table, free[0].shares.alphas[0])
@@ -169,13 +168,13 @@ def _total_steps(
     words: Prose = (
         *("The total ", quoted(whole), " is Poisson. Its mean ", Leaf(mean), " has a gamma prior "),
         *("with the shape ", show(s), " and the rate ", show(b), " = "),
-        *(quoted(shapes[0] / whole), ". Under ", _H1, " the shape is the sum of the cells' "),
+        *(quoted(shapes[0] / whole), ". Under ", H1, " the shape is the sum of the cells' "),
         *(
             "parameters, ",
             quoted(ends[0]),
             ", so that the prior mean is the observed total. Under ",
         ),
-        *(_H0, " it is less by the table's degrees of freedom, which leaves ", quoted(ends[1])),
+        *(H0, " it is less by the table's degrees of freedom, which leaves ", quoted(ends[1])),
         *(". Apart from a constant, the probability of a total ", show(n), " is"),
     )
     density = power(b, s) / gamma(s) * power(x, s - 1) * exponential(-b * x)

@@ -36,7 +36,7 @@ from symbayes.exact.scalars import HALF, Scalar, Symbol, variable
 from symbayes.explanation import naming
 from symbayes.explanation.lessons.lesson import Lesson
 from symbayes.explanation.lessons.standard_tests.correlation_summary import RHO, Pairs
-from symbayes.explanation.lessons.standard_tests.wording import Wording
+from symbayes.explanation.lessons.standard_tests.wording import H0, H1, Wording
 from symbayes.explanation.lessons.statement_steps import proportional
 from symbayes.explanation.letters.legend import Legend
 from symbayes.explanation.structure import Structure
@@ -44,7 +44,6 @@ from symbayes.explanation.tabulating import figure
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import replaced
 
-_H0, _H1 = Label("H", "0"), Label("H", "1")
 _WHOLE = Interval(fmpq(-1), fmpq(1))
 _SIDES = {Interval(fmpq(), fmpq(1)): 1, Interval(fmpq(-1), fmpq()): -1}
 _ONE, _TWO = number(1), number(2)
@@ -177,7 +176,7 @@ class CorrelationLesson(Lesson):
     def _prior_step(self) -> Step:
         share, a = (variable(RHO) + 1) / 2, self.alpha
         words: Prose = (
-            *(_H0, " says that ", Leaf(sympy.Eq(RHO, 0)), ". ", _H1, " gives ", Leaf(RHO), " a "),
+            *(H0, " says that ", Leaf(sympy.Eq(RHO, 0)), ". ", H1, " gives ", Leaf(RHO), " a "),
             *("beta prior stretched over the range from −1 to 1, of scale ", quoted(self.scale)),
             *(". That is, ", quoted(share, _half(2 * share)), " ~ "),
             *(show_named("Beta", {"a": self.alpha, "b": self.alpha}), ", where "),
@@ -198,7 +197,7 @@ class CorrelationLesson(Lesson):
         actual = Quantity(Label("p"), self._cells[0].kernel)
         chain = proportional(label, [shown], [RHO])
         chain = replace(chain, posed=actual, assuming=inside(RHO, _WHOLE))
-        words: Prose = ("Under ", _H1, " the posterior is proportional to likelihood × prior")
+        words: Prose = ("Under ", H1, " the posterior is proportional to likelihood × prior")
         words += (", for ", self._event, ".") if self.cut else (".",)
         return Step(words, (self.legend.in_numbers(chain),), detail="brief")
 
@@ -217,7 +216,7 @@ class CorrelationLesson(Lesson):
         ratio = Fraction(mean, null)
         words: Prose = (
             *("The Bayes factor ", label, " is the mean of the likelihood under the prior of "),
-            *(_H1, ", divided by the likelihood under ", _H0, "."),
+            *(H1, ", divided by the likelihood under ", H0, "."),
         )
         if not value.closed or (self.cut and not self.side):
             words += (" It is found numerically, to certified digits." * (not value.closed),)

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from symbayes.algebra.kernel import Kernel
 from symbayes.derivation.tree import Label, Leaf, Node, Step
 from symbayes.exact.scalars import Symbol
-from symbayes.explanation.lessons.standard_tests.effect_priors import H1, EffectPrior
+from symbayes.explanation.lessons.standard_tests.effect_priors import EffectPrior
 from symbayes.explanation.lessons.standard_tests.own_lesson import OwnLesson
 from symbayes.explanation.lessons.standard_tests.t_summary import EFFECT
-from symbayes.explanation.lessons.standard_tests.wording import Wording
+from symbayes.explanation.lessons.standard_tests.wording import H1, Wording
 from symbayes.explanation.letters.legend import Legend
 from symbayes.explanation.letters.lettered import Lettered
 from symbayes.runtime.lazy import cached_property

@@ -24,14 +24,13 @@ from symbayes.derivation.tree import (
 from symbayes.exact.scalars import Scalar
 from symbayes.explanation import naming
 from symbayes.explanation.lessons.standard_tests.t_summary import EFFECT
-from symbayes.explanation.lessons.standard_tests.wording import Wording
+from symbayes.explanation.lessons.standard_tests.wording import H0, H1, Wording
 from symbayes.explanation.letters.legend import Legend
 from symbayes.explanation.letters.lettered import Lettered
 from symbayes.integration.engine import integrate
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record, replaced
 
-H0, H1 = Label("H", "0"), Label("H", "1")
 _DENSITY = Label("p", arguments=(Leaf(EFFECT),))
 _POSTERIOR = naming.density_label([EFFECT], given_data=True)
 

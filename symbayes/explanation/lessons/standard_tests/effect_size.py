@@ -36,7 +36,7 @@ from symbayes.exact.factoring import real_power
 from symbayes.exact.scalars import HALF, Poly, Scalar, add, symbols_of, variable
 from symbayes.explanation import naming
 from symbayes.explanation.lessons.standard_tests.effect_lesson import EffectLesson
-from symbayes.explanation.lessons.standard_tests.effect_priors import H0, H1, EffectPrior
+from symbayes.explanation.lessons.standard_tests.effect_priors import EffectPrior
 from symbayes.explanation.lessons.standard_tests.likelihood_ratio import (
     RATIO,
     Study,
@@ -50,7 +50,7 @@ from symbayes.explanation.lessons.standard_tests.t_summary import (
     G,
     TSummary,
 )
-from symbayes.explanation.lessons.standard_tests.wording import Wording
+from symbayes.explanation.lessons.standard_tests.wording import H0, H1, Wording
 from symbayes.explanation.lessons.statement_steps import proportional
 from symbayes.explanation.letters.legend import Legend
 from symbayes.explanation.letters.lettering import one_term

@@ -42,7 +42,7 @@ from symbayes.explanation.lessons.standard_tests.design import (
     slope,
 )
 from symbayes.explanation.lessons.standard_tests.t_summary import VARIANCE, G
-from symbayes.explanation.lessons.standard_tests.wording import Wording
+from symbayes.explanation.lessons.standard_tests.wording import H0, H1, Wording
 from symbayes.explanation.lessons.statement_steps import proportional
 from symbayes.explanation.letters.legend import Legend
 from symbayes.explanation.letters.lettering import one_term
@@ -52,7 +52,6 @@ from symbayes.printing.letters import parts
 
 Places: TypeAlias = tuple[int, ...]
 
-_H0, _H1 = Label("H", "0"), Label("H", "1")
 _MOST_TERMS = 4  # of a mean that are written out
 _MOST_NAMED = 6  # predictors in a sentence for a paper
 
@@ -240,7 +239,7 @@ def factor_steps(
     z, places = letters[0], tuple(sorted({*first, *second}))
     yield z.data_step(places)
     yield z.model_step(places)
-    words = (_H1, " has ", *_predictors(first), ", and ", _H0, " has ", *_predictors(second), ".")
+    words = (H1, " has ", *_predictors(first), ", and ", H0, " has ", *_predictors(second), ".")
     if first == second:
         yield closing((*words, " They are the same model."), label, value=value)
         return
@@ -270,7 +269,7 @@ def factor_steps(
     if second:
         known = {own.places: Quantity(Label("B", names[own.places]), own.factor) for own in fits}
         ratio = Fraction(known.get(first, number(1)), known[second])
-        words = ("The Bayes factor of ", _H1, " against ", _H0, " is the ratio of theirs.")
+        words = ("The Bayes factor of ", H1, " against ", H0, " is the ratio of theirs.")
         yield closing(words, label, ratio, value=value)
 
 

@@ -22,10 +22,9 @@ from symbayes.derivation.tree import (
     Step,
 )
 from symbayes.exact.scalars import Scalar, add, as_integer, symbols_of, variable
+from symbayes.explanation.lessons.standard_tests.wording import H0, H1
 from symbayes.explanation.letters.legend import Legend
 from symbayes.explanation.tabulating import figure
-
-_H0, _H1 = Label("H", "0"), Label("H", "1")
 
 
 def factor_steps(
@@ -62,7 +61,7 @@ def factor_steps(
             ", and the first count is ",
             *legend.listing(letters[3:4]),
         ),
-        *(". ", _H0, " is independence, under which that count is hypergeometric."),
+        *(". ", H0, " is independence, under which that count is hypergeometric."),
     )
     chance = Fraction(Product((choose(m, y), choose(n, k - y))), choose(m + n, k))
     yield Step(words, (answer(names[1], chance, evidence[1]),), detail="brief")
@@ -78,7 +77,7 @@ def factor_steps(
     each = weight(variable(x))
     stated = legend.listing(letters[4:]) if letters[4:] else (quoted(concentration),)
     words = (
-        *(_H1, " is association: every cell has a share of its own, and the shares have a "),
+        *(H1, " is association: every cell has a share of its own, and the shares have a "),
         *("Dirichlet prior with the parameter ", *stated, " for each. Averaged over that prior, "),
         *("the table with these margins and the first count ", Leaf(x), " has a probability "),
         *("proportional to ", each.shown, "."),
@@ -98,7 +97,7 @@ def factor_steps(
     yield Step(words, (answer(names[0], share, evidence[0]),), detail="brief")
     ratio = Fraction(*map(Abbreviation, names, (share, chance)))
     figures = Fraction(*(quoted(own.flat, figure(own.flat)) for own in evidence))
-    words = ("The Bayes factor is the ratio of the table's probabilities under ", _H1, " and ", _H0)
+    words = ("The Bayes factor is the ratio of the table's probabilities under ", H1, " and ", H0)
     chain = legend.in_numbers(replace(evaluation(label, ratio, figures, value=value), posed=ratio))
     yield Step((*words, "."), (chain,), detail="brief")
 

@@ -29,13 +29,12 @@ from symbayes.derivation.tree import (
 from symbayes.exact.scalars import Scalar, Symbol, variable
 from symbayes.explanation import naming
 from symbayes.explanation.lessons.lesson import Lesson
-from symbayes.explanation.lessons.standard_tests.wording import Wording
+from symbayes.explanation.lessons.standard_tests.wording import H0, H1, Wording
 from symbayes.explanation.lessons.statement_steps import proportional
 from symbayes.explanation.letters.legend import Legend
 from symbayes.explanation.structure import Structure
 from symbayes.runtime.records import replaced
 
-_H0, _H1 = Label("H", "0"), Label("H", "1")
 _0, _1 = fmpq(0), fmpq(1)
 
 
@@ -125,7 +124,7 @@ class ProportionLesson(Lesson):
         legend, theta, w, density = self.legend, Leaf(self.theta), self._odds, self._prior
         cdf = Abbreviation(Label("F", arguments=(theta,)), Fraction(w, Sum((number(1), w))))
         words: Prose = (
-            *(_H0, " says that ", theta, " is ", *self._value(self.centre), ". ", _H1, " gives "),
+            *(H0, " says that ", theta, " is ", *self._value(self.centre), ". ", H1, " gives "),
             *("the log odds of ", theta, " a logistic prior, with its centre at the log odds of "),
             *(show(self.centre), " and the scale ", *self._value(self.r), ". The density of "),
             *(theta, " is the derivative of its distribution function, ", cdf.shown, "."),
@@ -140,10 +139,10 @@ class ProportionLesson(Lesson):
     def _cut_step(self) -> Step:
         if self.side:
             half = f" keeps only the half of that prior {'above' if self.side > 0 else 'below'} "
-            words: Prose = ("Here ", _H1, half, show(self.centre), ", and doubles it.")
+            words: Prose = ("Here ", H1, half, show(self.centre), ", and doubles it.")
             return Step(words, detail="brief")
         words = (
-            *("Here ", _H1, " keeps only the part of that prior "),
+            *("Here ", H1, " keeps only the part of that prior "),
             *(*clauses(map(_place, self.ranges), " or "), ", and divides it by its probability."),
         )
         area = self._integral(self._prior)
@@ -188,7 +187,7 @@ class ProportionLesson(Lesson):
         chain = proportional(label, [Product((self._likelihood, self._prior))], [self.theta])
         actual = Quantity(label, self.structure.evidence.parts[0].term.kernel)
         words = (
-            *("Under ", _H1, " the posterior is proportional to the likelihood times the prior"),
+            *("Under ", H1, " the posterior is proportional to the likelihood times the prior"),
             ", on the part that was kept" * self.cut,
             ". Each of its probabilities and moments is a ratio of two integrals of that.",
         )

@@ -39,10 +39,9 @@ from symbayes.exact.categories import category
 from symbayes.exact.scalars import HALF, Scalar, Symbol, variable
 from symbayes.explanation.lessons.standard_tests.design import mixing
 from symbayes.explanation.lessons.standard_tests.layout import EFFECT, VARIANCE, Layout
-from symbayes.explanation.lessons.standard_tests.wording import Wording
+from symbayes.explanation.lessons.standard_tests.wording import H0, H1, Wording
 from symbayes.explanation.letters.lettering import one_term
 
-_H0, _H1 = Label("H", "0"), Label("H", "1")
 _N, _A, _E, _TAU, _SIGMA, _R, _G = sympy.symbols("N A s_0 tau sigma r g")
 _V = variable(_SIGMA) ** 2
 _VARIANCE = quoted(_V)
@@ -53,8 +52,7 @@ _MOST_LEVELS = 12  # that a table lists
 
 
 def _in_words(terms: Sequence[Names]) -> str:
-    *others, last = map(":".join, terms)
-    return f"{', '.join(others)} and {last}" if others else last
+    return "".join(map(str, clauses((":".join(term),) for term in terms)))
 
 
 def _effects(terms: Sequence[Names]) -> str:
@@ -104,15 +102,15 @@ def factor_steps(
         else " has the grand mean alone. "
         for side in layouts
     ]
-    yield prior_step(layouts, (_H1, says[0], _H0, says[1]))
+    yield prior_step(layouts, (H1, says[0], H0, says[1]))
     if effect[0].terms and not null[0].terms:
-        yield from _against_mean(*effect, label, _H1, first=True)
+        yield from _against_mean(*effect, label, H1, first=True)
         return
     sides: list[Node] = []
-    for (layout, factor), name in ((effect, _H1), (null, _H0)):
+    for (layout, factor), name in ((effect, H1), (null, H0)):
         own = Label("B", name.subscript)
         if layout.terms:
-            yield from _against_mean(layout, factor, own, name, name is _H1 or not effect[0].terms)
+            yield from _against_mean(layout, factor, own, name, name is H1 or not effect[0].terms)
         sides.append(Quantity(own, factor) if layout.terms else number(1))
     words = "The Bayes factor between the two hypotheses is the ratio of those against the mean."
     yield closing(words, label, Fraction(*sides), value=value)

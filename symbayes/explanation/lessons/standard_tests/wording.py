@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 
-from symbayes.derivation.tree import Prose
+from symbayes.derivation.tree import Label, Prose
 from symbayes.exact.scalars import Scalar
 from symbayes.runtime.records import record
+
+H0, H1 = Label("H", "0"), Label("H", "1")
 
 
 @record

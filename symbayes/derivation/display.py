@@ -351,6 +351,8 @@ def _short(kernel: Kernel) -> Node | None:
         return None  # it would be printed abbreviated
     if is_heap(value):
         return None
+    if isinstance(value, Poly) and any(isinstance(g, sympy.erfc) for g in value.generators):
+        return _with_normal_cdf(tidy(value))
     if isinstance(value, Poly) and any(isinstance(g, Poly) for g in value.generators):
         return show_expression(tidy(value))
     merging = (
@@ -359,6 +361,20 @@ def _short(kernel: Kernel) -> Node | None:
     if any(m[1:] or any(k > 1 and isinstance(g, sympy.exp) for g, k in m) for m in merging):
         return show_expression(tidy(value))  # SymPy merges exp(a) exp(b), and √2 √10
     return show_scalar(value)
+
+
+def _with_normal_cdf(value: Expr) -> Node:
+    """With erfc z as 2Φ(−z√2) or 2 − 2Φ(z√2), whichever is shorter: statisticians read Φ."""
+    forms = []
+    for side in (1, -1):
+        letters = {f: sympy.Dummy() for f in sorted(value.atoms(sympy.erfc), key=str)}
+        tails = {f: 2 - 2 * x if side > 0 else 2 * x for f, x in letters.items()}
+        calls: dict[Node, Node] = {
+            Leaf(x): Call("normal_cdf", (show_expression(side * sympy.sqrt(2) * f.args[0]),))
+            for f, x in letters.items()
+        }
+        forms.append(abbreviated(show_expression(value.xreplace(tails)), calls))
+    return min(forms, key=length)
 
 
 def show_value(kernel: Kernel) -> Node:

@@ -10,6 +10,7 @@ from symbayes.runtime.records import replaced
 
 _MEANINGS: dict[str, Prose] = {
     "digamma": (Label("ψ"), " is the digamma function, the derivative of log ", Label("Γ")),
+    "standard normal": (Label("Φ"), " is the standard normal distribution function"),
     "Euler's constant": (Leaf(sympy.EulerGamma), " is Euler's constant"),
 }
 
@@ -17,7 +18,8 @@ _MEANINGS: dict[str, Prose] = {
 def _name(node: Node) -> str | None:
     if isinstance(node, Leaf):
         return "Euler's constant" if node.expr is sympy.EulerGamma else None
-    return node.name if isinstance(node, Call) else None
+    name = node.name if isinstance(node, Call) else None
+    return "standard normal" if name == "normal_cdf" else name
 
 
 def glossed(steps: Iterable[Step]) -> list[Step]:

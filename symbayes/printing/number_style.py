@@ -42,6 +42,8 @@ P = TypeVar("P", bound=Part)
 
 _SHORT_DENOMINATOR = 1000
 _MOST_LOGARITHMS = 4
+_INVERSES = frozenset(("erfinv", "erfcinv"))
+_LONG_NUMBER = 10**6
 _LAST_LINE_FIGURES = 32  # of an exact value that still ends a derivation
 
 
@@ -390,14 +392,17 @@ def _is_opaque(exact: Node) -> bool:
 
 
 def _is_unreadable(exact: Node) -> bool:
-    """Whether a closed form holds a number that is cut short, or a logarithm for each datum."""
+    """Whether a closed form says less than its decimal: it holds long numbers, a logarithm for
+    each datum, or an inverse that only a table or a program can work out."""
     if isinstance(exact, Label | Number):
         return False
     parts = list(walk(exact))
-    logarithms = sum(isinstance(n, tree.Call) and n.name == "log" for n in parts)
-    return logarithms > _MOST_LOGARITHMS or any(
-        isinstance(n, Number) and unwieldy(n.value) for n in parts
-    )
+    calls = [n.name for n in parts if isinstance(n, tree.Call)]
+    if calls.count("log") > _MOST_LOGARITHMS or not _INVERSES.isdisjoint(calls):
+        return True
+    values = [n.value for n in parts if isinstance(n, Number)]
+    long = any(max(abs(v.p), v.q) >= _LONG_NUMBER for v in values)
+    return any(map(unwieldy, values)) or (long and figures(exact) > MOST_FIGURES)
 
 
 def _is_inexact(node: Node) -> bool:

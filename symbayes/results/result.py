@@ -350,10 +350,13 @@ class Bounds(NamedTuple):
     upper: Result
 
     def __repr__(self) -> str:
-        return f"[{text.inline(self.lower.statement())}, {text.inline(self.upper.statement())}]"
+        return f"[{', '.join(map(text.inline, self._statements()))}]"
 
     def _repr_markdown_(self) -> str:
-        return "\n\n".join(markdown.display(end.statement()) for end in self)
+        return "\n\n".join(map(markdown.display, self._statements()))
+
+    def _statements(self) -> list[Equation]:
+        return [NumberStyle().answer(end.statement()) for end in self]
 
 
 def _operand(x: Any) -> Result:

@@ -103,3 +103,16 @@ def test_a_long_fraction_is_visibly_abbreviated():
 def test_a_symbolic_result_has_no_digits():
     with pytest.raises(TypeError, match="formula in a"):
         float(Beta(a, 2).mean())
+
+
+@pytest.mark.parametrize(
+    ("ask", "printed"),
+    [  # the digits are SciPy's
+        (lambda: Normal(100, sd=15).probability(theta > 130), "P(θ > 130) = Φ(−2) ≈ 0.02275013"),
+        (lambda: Normal(0, sd=1).probability(abs(theta) < 2), "= 2 Φ(2) − 1 ≈ 0.9544997"),
+        (lambda: Normal(0, sd=1).quantile(0.9), "90% quantile ≈ 1.281552"),
+        (lambda: Normal(0, sd=1).interval(), "quantile ≈ −1.959964, 97.5% quantile ≈ 1.959964]"),
+    ],
+)
+def test_a_normal_answer_is_printed_as_a_statistician_writes_it(ask, printed):
+    assert str(ask()).endswith(printed)

@@ -373,7 +373,9 @@ def _with_normal_cdf(value: Expr) -> Node:
             Leaf(x): Call("normal_cdf", (show_expression(side * sympy.sqrt(2) * f.args[0]),))
             for f, x in letters.items()
         }
-        forms.append(abbreviated(show_expression(value.xreplace(tails)), calls))
+        whole = value.xreplace(tails)
+        opened = sympy.expand_mul(whole) if len(letters) == 1 else whole
+        forms += (abbreviated(show_expression(form), calls) for form in (whole, opened))
     return min(forms, key=length)
 
 

@@ -27,7 +27,8 @@ def glossed(steps: Iterable[Step]) -> list[Step]:
     found, left = [], dict(_MEANINGS)
     for step in steps:
         words = "".join(word for word in step.reason if isinstance(word, str))
-        left = {name: meaning for name, meaning in left.items() if name not in words}
+        said = {_name(node) for node in walk(step.reason)} & {"standard normal"}
+        left = {k: meaning for k, meaning in left.items() if k not in words and k not in said}
         printed = {_name(node) for chain in step.equations for node in walk(chain.sides)}
         reason = step.reason
         for name in [name for name in left if name in printed]:

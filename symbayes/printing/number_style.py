@@ -401,7 +401,7 @@ def _is_unreadable(exact: Node) -> bool:
     if calls.count("log") > _MOST_LOGARITHMS or not _INVERSES.isdisjoint(calls):
         return True
     values = [n.value for n in parts if isinstance(n, Number)]
-    long = any(max(abs(v.p), v.q) >= _LONG_NUMBER for v in values)
+    long = "normal_cdf" in calls or any(max(abs(v.p), v.q) >= _LONG_NUMBER for v in values)
     return any(map(unwieldy, values)) or (long and figures(exact) > MOST_FIGURES)
 
 

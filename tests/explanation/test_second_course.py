@@ -180,3 +180,24 @@ def test_a_full_conditional_shows_its_square_over_no_denominator():
     data = Normal(mu, variance=s).likelihood([1.2, 2.9, 2.2, 3.3])  # mean 2.4, squares 2.54
     model = Model(data, {mu: Normal(0, sd=10), s: InverseGamma(2, scale=1)})
     assert "InverseGamma(4, scale 2(μ − 2.4)² + 2.27)" in working(model.posterior(s, given=mu))
+
+
+def test_a_total_probability_of_three_betas_is_one_numerical_integral():
+    u, v, w = symbols("u v w")
+    rates = Joint({u: Beta(5, 45), v: Beta(46, 4), w: Beta(3, 57)})
+    found = rates.probability(u * v + (1 - u) * w < 0.13)
+    assert f"{found:.7f}" == "0.4740931"  # by Gauss's rule over SciPy's beta distribution
+    assert len(found.derivation.steps) == 3
+
+
+def test_ranges_that_meet_are_one_and_the_normal_cdf_is_explained_once():
+    working = " ".join(str(Normal(0, sd=1).probability(abs(symbols("x")) < 2).derivation).split())
+    assert "between −2 and 2" in working
+    assert working.count("distribution function is Φ") == 1 and "Here Φ" not in working
+
+
+def test_the_variance_of_a_contrast_shows_its_covariance():
+    u, v = symbols("u v")
+    pair = Joint({(u, v): MultivariateNormal([1, 2], [[4, 1], [1, 2]])})
+    working = pair.probability(u > v).derivation
+    assert "4 + 2 − 2 · 1 = 4" in str(working) and working.verify()

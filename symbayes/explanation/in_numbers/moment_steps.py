@@ -42,6 +42,8 @@ from symbayes.integration.rules.wording import listed
 from symbayes.special.incomplete_gamma import NormalCdf
 
 _CERTAIN_DIGITS = 1000  # of a probability that is multiplied out to see whether it is 1
+_MOST_STEPS_TO_QUADRATURE = 8  # more algebra that ends in digits all the same teaches nothing
+_NUMERICALLY = "This integral is found numerically, to certified digits."
 
 
 class Earlier(Protocol):
@@ -102,6 +104,9 @@ def integral_steps(
         return
     opening = step(reason, label, show_integral(terms, worked.value), detail="brief")
     own = [*working(worked, label, "the normalising constant")]
+    numerical = not (worked.kernel.closed or worked.symbols or any(a.discrete for a in axes))
+    if numerical and len(own) > _MOST_STEPS_TO_QUADRATURE:
+        own = [closing(_NUMERICALLY, label, value=worked.kernel)]
     if what == "probability" and own and _is_normal_tail(worked, terms):
         yield from (replace(own[0], claims=(*opening.equations, *own[0].claims)), *own[1:])
     else:
@@ -123,7 +128,7 @@ def area_steps(terms: Sequence[Term], label: Label, value: Kernel) -> Iterator[S
     posed = show_integral([*map(reduced, terms)], value)
     reason = "The probability is the integral of the distribution over the event."
     yield step(reason, label, posed, detail="brief")
-    yield closing("This integral is found numerically, to certified digits.", label, value=value)
+    yield closing(_NUMERICALLY, label, value=value)
 
 
 def event_steps(

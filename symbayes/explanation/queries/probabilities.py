@@ -220,6 +220,10 @@ def _ranges(
             found += (Integers(v, v) for v in axis.values) if isinstance(axis, Points) else [axis]
     if not any(symbols_of(axis.lower) for axis in found):
         found.sort(key=lambda a: (a.lower is not None, a.lower is not None and in_order(a.lower)))
+    for i in reversed(range(1, len(found))):  # |x| < 2 comes as two ranges that meet at 0
+        left, right = found[i - 1 : i + 1]
+        if not own.discrete and left.upper is not None and left.upper == right.lower:
+            found[i - 1 : i + 1] = [like(own, left.lower, right.upper)]
     lettered = [
         like(own, letters.get(a.lower, a.lower), letters.get(a.upper, a.upper)) for a in found
     ]

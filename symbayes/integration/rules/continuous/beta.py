@@ -290,8 +290,13 @@ def _is_cheaper_expanded(
     whole = integrand.degree(integrand.kernel)
     # Limits that hold another parameter should leave a polynomial for the next rule.
     dependent = (symbols_of(start) | symbols_of(stop)) & integrand.region.variables
-    held = (g for s in (start, stop) for monomial in terms_of(s) for g, _ in monomial)
-    curved = any(is_radical(g) and g.free_symbols for g in held)  # whose powers are long sums
+    held = (item for s in (start, stop) for monomial in terms_of(s) for item in monomial)
+    # The powers of a root, or of a ratio in several variables, are long sums.
+    several = len(dependent) > 1
+    curved = any(
+        g.free_symbols and (is_radical(g) or (several and (k < 0 or isinstance(g, Poly))))
+        for g, k in held
+    )
     if dependent and whole <= (_CURVED_CROSSOVER if curved else _EXPANSION_CROSSOVER):
         return True
     expandable = whole < 10 * _MAX_COFACTOR_DEGREE

@@ -58,21 +58,22 @@ def normal_contrast(term: Term, contrast: Scalar) -> Factored | None:
 
     (delta,) = local(f"{to_sympy(contrast)} ~ Normal({mean}, {variance})", "delta")
     letter, held = show(delta), [i for i, c in enumerate(weights) if c != 0]
-    apart = all(covariance[i, j] == 0 for i in held for j in held if i != j)
     means = sum_of([_times(w[0, i], centre[i, 0]) for i in held])
-    variances = sum_of([_times(w[0, i] ** 2, covariance[i, i]) for i in held])
+    pairs = [(i, j) for i in held for j in held if i < j and covariance[i, j] != 0]
+    variances = sum_of(
+        [_times(w[0, i] ** 2, covariance[i, i]) for i in held]
+        + [_times(2 * w[0, i] * w[0, j], covariance[i, j]) for i, j in pairs]
+    )
     words = (
         *("The variables are jointly normal, so ", letter, " = ", quoted(contrast)),
         " is normal too. Its mean is the same combination of the means. ",
         "They are independent, so their variances add, each times the square of its coefficient."
-        if apart
-        else "Its variance allows for the covariances of the variables.",
+        if not pairs
+        else "Its variance also has twice each covariance, times the two coefficients.",
     )
     moments = (
         closing("", Label("E", arguments=(letter,), brackets="[]"), means, value=as_kernel(mean)),
-        closing(
-            "", Label("Var", arguments=(letter,)), *[variances] * apart, value=as_kernel(variance)
-        ),
+        closing("", Label("Var", arguments=(letter,)), variances, value=as_kernel(variance)),
     )
     event = Quantity(Label("P", arguments=(letter, " > " if above else " < ", quoted(end))), chance)
     score: Node = Fraction(show(abs(gap)), Call("sqrt", (show(variance),)))

@@ -1,5 +1,6 @@
 """The nodes that are printed of a step, a chain, a table or a sentence."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
@@ -64,6 +65,15 @@ def letters_of(part: Any, *, meant: bool = False) -> frozenset[Symbol]:
 
 def functions_in(node: Node) -> set[str]:
     return {part.name for part in walk(node) if isinstance(part, Call)}
+
+
+def is_rearranged(one: Node, other: Node) -> bool:
+    """Whether two equal formulas have the same letters and numbers, in whatever order."""
+    first, second = (
+        Counter(part for part in walk(node) if isinstance(part, Leaf | Number))
+        for node in (one, other)
+    )
+    return first == second and functions_in(one) == functions_in(other)
 
 
 def mapped(part: Any, change: Callable[[Node], Node]) -> Any:

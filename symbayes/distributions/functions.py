@@ -9,15 +9,17 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import sympy
+from flint import fmpq
 
 from symbayes.algebra.evaluation import AccuracyError
+from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.terms import Term
 from symbayes.data.reading import (
     read_formula,
     shown,
 )
 from symbayes.derivation.display import quoted_expression
-from symbayes.derivation.tree import Label, Prose, Step
+from symbayes.derivation.tree import Explanation, Label, Prose, Step
 from symbayes.distributions.conditionable import Conditionable
 from symbayes.distributions.from_terms import FromTerms
 from symbayes.distributions.observing import tied_to
@@ -34,7 +36,9 @@ from symbayes.exact.scalars import (
     to_sympy,
 )
 from symbayes.explanation import naming
+from symbayes.explanation.brevity import is_long
 from symbayes.explanation.in_numbers import distribution_steps
+from symbayes.explanation.queries.continuation import Continuation, Narrowed
 from symbayes.integration.engine import listing, marginalise
 from symbayes.integration.univariate import Univariate
 from symbayes.printing import text
@@ -60,6 +64,14 @@ _T = TypeVar("_T")
 _LONGEST_AXIS_NAME = 50  # characters
 
 
+def _shortened(result: Result, shorter: Callable[[], Continuation | None]) -> Result:
+    """The same value, with the `shorter` working if there proves to be one."""
+    steps = result.explanation
+    if type(steps) is not Continuation:
+        return result
+    return replaced(result, explanation=Narrowed(**vars(steps), narrower=shorter))
+
+
 class Image(FromTerms):
     """An expression in the variables of a source."""
 
@@ -79,7 +91,9 @@ class Image(FromTerms):
         self.averaged = source.averaged | tied
 
     def _pushed(self, letter: Symbol) -> tuple[Term, ...]:
-        return images.pushed(letter, self._posed)
+        return images.binomial_sum(letter, self._expr, self._joint) or images.pushed(
+            letter, self._posed
+        )
 
     def _about_source(self, asked: Sequence[Any]) -> bool:
         """Whether a question is written in the variables that this is a function of."""
@@ -112,11 +126,60 @@ class Image(FromTerms):
         return self._source.probability(*(each.xreplace(names) for each in events))
 
     def cdf(self, x: Any) -> Result:
-        if self._is_implicit and self._monotone and x not in (math.inf, -math.inf):
-            point = to_sympy(self._point(x))
-            if point.is_number:
-                return self.probability(self.variables[0] <= point)
-        return super().cdf(x)
+        if x in (math.inf, -math.inf) or not (point := to_sympy(self._point(x))).is_number:
+            return super().cdf(x)
+        if self._is_implicit and (self._is_of_a_pair or self._monotone):
+            return self.probability(self.variables[0] <= point)
+        event = sympy.Le(self.variables[0], point, evaluate=False)
+        return self._narrowed(super().cdf(x), "probability", [event])
+
+    def pdf(self, x: Any) -> Result:
+        result = super().pdf(x)
+        return _shortened(result, partial(self._as_integral, "density", result))
+
+    def pmf(self, x: Any) -> Result:
+        result = super().pmf(x)
+        return _shortened(result, partial(self._as_integral, "mass", result))
+
+    def _narrowed(self, result: Result, query: str, asked: Sequence[Expr]) -> Result:
+        if query == "expectation":
+            return result
+        return _shortened(result, partial(self._as_event, query, asked, result))
+
+    def _as_event(self, query: str, asked: Sequence[Expr], whole: Result) -> Continuation | None:
+        """With no short formula, an event is worked in the variables themselves."""
+        if self._has_short_formula or whole.symbolic:
+            return None
+        x, source = self.variables[0], self._given
+        if self.univariate.discrete:
+            return None
+        if not self._is_of_a_pair and query == "probability" and not asked[1:]:
+            return self._as_integral(query, whole)
+        names = {x: images.plainest(self._expr, self._joint)}
+        steps = getattr(source, query)(*(each.xreplace(names) for each in asked)).explanation
+        if not isinstance(steps, Continuation):
+            return None
+        named = partial(functions.named_last, steps, x, self._expr)
+        return replaced(steps, origin=tuple, in_letters=None, in_numbers=named)
+
+    def _as_integral(self, query: str, whole: Result) -> Continuation | None:
+        """One step after its own working, which has left the density as an integral."""
+        steps = whole.explanation
+        if self._has_short_formula or whole.symbolic or not isinstance(steps, Continuation):
+            return None
+        assert whole.label is not None
+        last = partial(functions.from_integral, query, whole.label, whole.kernel)
+        return replaced(steps, in_letters=None, in_numbers=last)
+
+    @cached_property
+    def _has_short_formula(self) -> bool:
+        """Or needs none, as a table or a function of one variable does not."""
+        if self.form or self.parameters or self._source.dimension == 1 or self.univariate.points():
+            return True
+        if self.univariate.discrete:
+            return self.univariate.continuous or not self._is_implicit
+        own = self._own[0]
+        return not self._is_implicit and not any(is_long(t.kernel, own) for t in self._terms)
 
     def _with_losses(
         self, losses: Sequence[Expr], estimate: frozenset[Symbol] = NO_SYMBOLS
@@ -138,6 +201,10 @@ class Image(FromTerms):
         ratio = self._expr.as_coeff_Add()[1].as_coeff_Mul()[1]
         smooth = all(not a.discrete for term in self._joint for a in term.region.axes.values())
         return smooth and all(side.is_Symbol for side in ratio.as_numer_denom())
+
+    @property
+    def _is_of_a_pair(self) -> bool:
+        return all(len(term.region.axes) == 2 for term in self._joint)
 
     @property
     def _is_family(self) -> bool:
@@ -185,7 +252,10 @@ class Image(FromTerms):
     @cached_property
     def _monotone(self) -> tuple[Conditionable, images.Monotone] | None:
         """A simpler distribution, whose quantiles carry over to this one."""
-        if self.form or self.parameters or self.univariate.points():
+        return None if self.form else self._inner()
+
+    def _inner(self) -> tuple[Conditionable, images.Monotone] | None:
+        if self.parameters or self.univariate.points():
             return None
         if (found := images.inner_function(self._expr, self._joint)) is None:
             return None
@@ -195,8 +265,11 @@ class Image(FromTerms):
 
     def quantile(self, q: Any) -> Result:
         share = read_share(q, "q")
-        if share in (0, 1) or self._monotone is None:
+        if share in (0, 1):
             return super().quantile(q)
+        if self._monotone is None:
+            result = super().quantile(q)
+            return _shortened(result, partial(self._from_source_quantile, share, result))
         inner, change = self._monotone
         own = inner.quantile(share if change.direction > 0 else 1 - share)
         if change.direction < 0 and images.is_at_a_step(inner.univariate, own.kernel, 1 - share):
@@ -205,6 +278,20 @@ class Image(FromTerms):
                 "does not carry over to a function that falls. Use .cdf on either side of it."
             )
         return self._carried(own, change, quantile_steps.label(share))
+
+    def _from_source_quantile(self, q: fmpq, whole: Result) -> Continuation | None:
+        """A monotone function needs no density for its quantiles, though it is a family."""
+        steps, alone = (
+            whole.explanation,
+            self._source.dimension == 1 and self.variables == self._own,
+        )
+        if not alone or self.univariate.discrete or (found := self._inner()) is None:
+            return None
+        inner, change = found
+        own = inner.quantile(q if change.direction > 0 else 1 - q)
+        assert isinstance(steps, Continuation)
+        carried = self._carrying(own, change, quantile_steps.label(q), whole.kernel)
+        return replaced(steps, origin=tuple, in_letters=None, in_numbers=carried)
 
     def mode(self) -> Any:
         if self.univariate.continuous or self._monotone is None:
@@ -239,10 +326,14 @@ class Image(FromTerms):
 
     def _carried(self, own: Result, change: images.Monotone, label: Label) -> Result:
         value = change.at(own.kernel)
+        return Result(value, label, self._carrying(own, change, label, value), own.assumed)
+
+    def _carrying(
+        self, own: Result, change: images.Monotone, label: Label, value: Kernel
+    ) -> Explanation:
         assert isinstance(own.label, Label)
         given = own.explanation, own.kernel, (own.label, label), self._own[0], change.u
-        steps = partial(functions.carried_over, *given, change.value, change.direction, value)
-        return Result(value, label, steps, own.assumed)
+        return partial(functions.carried_over, *given, change.value, change.direction, value)
 
     @property
     def _given(self) -> Conditionable:
@@ -298,7 +389,8 @@ class Image(FromTerms):
 
     def _under(self) -> Prose:
         """The distribution of its variables, if it has no name or formula of its own."""
-        if self.form or self.univariate.points() or len(self.terms[0].region.axes) == 1:
+        explicit = len(self.terms[0].region.axes) == 1
+        if self.form or self.univariate.points() or (explicit and self._has_short_formula):
             return ()
         source = self._source
         if source.dimension == 1:
@@ -330,6 +422,11 @@ class ExtremeImage(Image):
     @property
     def _is_implicit(self) -> bool:
         return not self.form
+
+    @property
+    def _has_short_formula(self) -> bool:
+        """A product of distribution functions."""
+        return True
 
     def cdf(self, x: Any) -> Result:
         finite = not self.form and x not in (math.inf, -math.inf)

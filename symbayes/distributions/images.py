@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import pairwise
+from typing import cast
 
 import sympy
 from flint import fmpq
@@ -28,15 +29,19 @@ from symbayes.exact.scalars import (
     Expr,
     Scalar,
     Symbol,
+    add,
     from_sympy,
     symbols_of,
     to_sympy,
 )
+from symbayes.explanation import naming
+from symbayes.explanation.catalogue import Catalogued
 from symbayes.integration.engine import marginalise
 from symbayes.integration.events import singular_event
 from symbayes.integration.implicit import concave_part, is_tangled, solved
 from symbayes.integration.inversion import one_logarithm
 from symbayes.integration.pushforward import is_implicit
+from symbayes.integration.rule import Named
 from symbayes.integration.univariate import Univariate
 from symbayes.numerics.roots import Residuals
 from symbayes.printing.letters import parts
@@ -84,6 +89,26 @@ def pushed(x: Symbol, terms: Sequence[Term]) -> tuple[Term, ...]:
     if any(len(t.region.axes) > 1 or (implicit and is_tangled(x, t.kernel)) for t in alone):
         return left
     return _collected(x, alone)
+
+
+def binomial_sum(x: Symbol, expr: Expr, joint: Sequence[Term]) -> tuple[Term, ...] | None:
+    """Independent counts of successes with one chance add up to a binomial, and to no table."""
+    axes = joint[0].region.axes
+    if joint[1:] or not expr.is_Add or {*expr.args} != axes.keys():
+        return None
+    if not all(axis.discrete for axis in axes.values()):
+        return None
+    named = [
+        form.named
+        for (_, *more), form in naming.factorise(joint) or ()
+        if not more and not form.cut
+    ]
+    if len(named) < len(axes) or any(n.family not in ("Binomial", "Bernoulli") for n in named):
+        return None
+    if len(chances := {n.arguments["p"] for n in named}) > 1:
+        return None
+    trials = add(cast(Scalar, n.arguments.get("n", fmpq(1))) for n in named)
+    return Catalogued.of(Named("Binomial", {"n": trials, "p": chances.pop()})).terms_for([x])
 
 
 def _collected(x: Symbol, terms: Sequence[Term]) -> tuple[Term, ...]:

@@ -176,7 +176,7 @@ class Question:
         steps = partial(
             moment_steps.event_steps, found.explanation, self.terms, event, found.kernel
         )
-        if len(event.free_symbols) == 2 == len(self.variables):
+        if len(event.free_symbols) == 2 <= len(self.variables):
             asked = self.terms, event, label, found.kernel, self.given_data
             steps = partial(pair_events.steps, steps, *asked)
         return replaced(found, explanation=steps)

@@ -43,6 +43,7 @@ from symbayes.exact import balls
 from symbayes.exact.factoring import tidy
 from symbayes.exact.rounding import Digits
 from symbayes.exact.scalars import Poly, Scalar, Symbol, digits_of, to_sympy
+from symbayes.explanation.brevity import is_long
 from symbayes.explanation.in_numbers.quantile_steps import cell
 from symbayes.integration import atoms
 from symbayes.integration.rules.wording import table_rows
@@ -99,7 +100,7 @@ def _slope(
         "into a sum, which is differentiated term by term."
     )
     terms, rate = list(log_slope_terms(kernel, x)), plain_log_slope(kernel, x)
-    if len(terms) > _SLOPE_TERMS:
+    if len(terms) > _SLOPE_TERMS or (is_long(kernel, x) and kernel.flat.symbols == {x}):
         return step(words), None
     sides = [sum_of([show(term) for term in terms])]
     if rate is not None and len(terms) > 1:

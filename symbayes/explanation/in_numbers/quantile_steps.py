@@ -10,7 +10,7 @@ from symbayes.algebra.kernel import Kernel, as_kernel
 from symbayes.algebra.regions import Condition, Interval
 from symbayes.derivation.arithmetic import put_in
 from symbayes.derivation.claims import closing, evaluation
-from symbayes.derivation.compact import filled
+from symbayes.derivation.compact import filled, reduced
 from symbayes.derivation.display import decimal, quoted, quoted_end, show, show_value
 from symbayes.derivation.integral_display import show_integral, show_over
 from symbayes.derivation.tree import (
@@ -24,6 +24,7 @@ from symbayes.derivation.tree import (
     Negative,
     Node,
     Prose,
+    Quantity,
     Step,
     Sum,
     Table,
@@ -32,6 +33,7 @@ from symbayes.derivation.tree import (
 )
 from symbayes.exact.rounding import Digits
 from symbayes.exact.scalars import HALF, Scalar, Symbol, digits_of, unused_symbols, variable
+from symbayes.explanation.brevity import is_long
 from symbayes.explanation.tabulating import marked
 from symbayes.integration import atoms
 from symbayes.integration.inverse_cdf import Inversion
@@ -142,7 +144,10 @@ def proved(dist: Univariate, q: fmpq, value: Scalar) -> Iterator[Step]:
     t, gap = _letter(dist), value - variable(dist.x)
     words = (*_equation(dist, q, t), " Try ", t, " = ", quoted(value), ".")
     area = dist.mass([Condition(-gap, ">") if q > HALF and not dist.discrete else Condition(gap)])
-    posed = show_integral([part.term for part in area.parts], area.value)
+    posed = show_integral([reduced(part.term) for part in area.parts], area.value)
+    if not dist.symbols and any(is_long(term.kernel, dist.x) for term in dist.terms):
+        relation = " > " if q > HALF and not dist.discrete else " ≤ "
+        posed = Quantity(_cdf(dist.x, quoted(value), relation), area.kernel)
     given = tuple(c.expression() for term in dist.terms for c in term.region.given)
     yield Step(words, (evaluation(posed, value=area.kernel),), assuming=given)
     yield _answer("That is enough, and at any smaller value the probability falls short.", q, value)

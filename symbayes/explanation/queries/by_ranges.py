@@ -2,27 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import NamedTuple
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, cast
 
 from flint import fmpq
 
 from symbayes.algebra.cells import cells
 from symbayes.algebra.cuts import in_order
-from symbayes.algebra.kernel import Kernel, total
-from symbayes.algebra.regions import Axis, Region
-from symbayes.algebra.terms import Term
+from symbayes.algebra.kernel import Kernel, as_kernel, total
+from symbayes.algebra.regions import Axis, Integers, Region
+from symbayes.algebra.terms import Term, times
 from symbayes.derivation.display import quoted
-from symbayes.derivation.formulas import product_of, sum_of
+from symbayes.derivation.formulas import product_of, scaled, sum_of
 from symbayes.derivation.integral_display import show_over
 from symbayes.derivation.shortest_forms import arranged
 from symbayes.derivation.tree import Label, Leaf, Negative, Product, Prose, Quantity, Step
+from symbayes.exact.scalars import Symbol, as_integer, univariate
 from symbayes.explanation.letters.formulas import figure
 from symbayes.explanation.queries.density import Answer, LetteredDensity
 from symbayes.explanation.queries.probabilities import probability
 from symbayes.integration.engine import integrate
 
 _MOST_RANGES = 4
+_MOST_ADDED = 6  # probabilities that are written side by side
+_MOST_VISITED = 200  # that are added one by one
 
 
 class _Part(NamedTuple):
@@ -64,11 +68,94 @@ def by_ranges(d: LetteredDensity, answer: Answer, quantity: Sequence[Term]) -> l
         reason = "Weight each value of the quantity by the probability of its range."
         before = (s for own, case in asked for s in probability(d, own, [case]) or ())
         return [*before, d.closing((reason,), answer, sum_of(chances), sum_of(products))]
+    if whole[0].discrete and (added := _term_by_term(d, answer, law, found)):
+        return added
+    opening = f"Take the {d.noun} range by range, wherever the quantity is not 0. "
+    if answer.kernel.closed and (formula := d.solved(times(quantity, d.terms))):
+        reason = f"{opening}Put in the formula of "
+        return [d.by_formula((reason, *d.name, "."), answer, sum_of(posed), formula.node)]
     words = (
-        f"Take the {d.noun} range by range, wherever the quantity is not 0. ",
+        opening,
         f"Each part is found {d.how(answer)}." if posed[1:] else f"It is found {d.how(answer)}.",
     )
     return [d.closing(words, answer, sum_of(posed), *[sum_of(values)] * (len(values) > 1))]
+
+
+def _term_by_term(
+    d: LetteredDensity,
+    answer: Answer,
+    law: Term,
+    found: Mapping[Axis, Sequence[Kernel]],
+) -> list[Step] | None:
+    """Over counts. A long range is the whole support, less the few values that it leaves out."""
+    (support,) = (cell.region.axes[d.x] for cell in cells(law))
+    parts = {axis: total(kernels) for axis, kernels in found.items()}
+    widest = max(parts, key=_size)
+    base = parts[widest] if _size(widest) > _MOST_ADDED else as_kernel(0)
+    ranges = [*parts]
+    if base.coefficient:
+        if not isinstance(line := base.exact, fmpq) and univariate(line, d.x) is None:
+            return None
+        ranges = []
+        if widest.lower is not None and widest.lower != support.lower:
+            ranges.append(Integers(support.lower, widest.lower - 1))
+        if widest.upper is not None and widest.upper != support.upper:
+            ranges.append(Integers(widest.upper + 1, support.upper))
+    if sum(map(_size, ranges)) > _MOST_VISITED:
+        return None
+    gaps = {}
+    for k in sorted(k for axis in ranges for k in _values(axis)):
+        here = total(part for a, part in parts.items() if _holds(a, d.x, k))
+        if (gap := (here - base).subs({d.x: k}).exact) != 0:
+            gaps[k] = gap
+    if not gaps or not all(isinstance(gap, fmpq) for gap in gaps.values()):
+        return None
+    data = [" | data"] * d.given_data
+    masses = {k: law.kernel.subs({d.x: k}) for k in gaps}
+    named = {k: Quantity(Label("p", arguments=(quoted(k), *data)), masses[k]) for k in gaps}
+    weighted = [scaled(cast(fmpq, gaps[k]), [named[k]]) for k in gaps]
+    if len(gaps) > _MOST_ADDED:
+        if parts.keys() != {widest} or not base.coefficient or ranges[1:]:
+            return None
+        less = Quantity(arranged((-base).exact), -base)
+        weighted = [show_over(product_of([less, Quantity(d.label, d.kernel)]), d.x, ranges[0])]
+        numbers = [figure(total(masses[k] * gaps[k] for k in gaps))]
+    else:
+        numbers = [scaled(cast(fmpq, gaps[k]), [figure(masses[k])]) for k in gaps]
+    if not base.coefficient:
+        reason = "Weight each value of the quantity that is not 0 by its probability."
+        return [d.closing((reason,), answer, sum_of(weighted), sum_of(numbers))]
+    mean = integrate([law * base]).kernel
+    formula = quoted(base, arranged(base.exact))
+    whole = Quantity(Label("E", arguments=(formula, *data), brackets="[]"), mean)
+    words = (
+        *(
+            "The quantity is ",
+            formula,
+            " at all but " + f"{len(gaps)} value{'s' * (len(gaps) > 1)}",
+        ),
+        *(" of ", Leaf(d.x), f". So start from {'its mean' if base.symbols else 'that'}, "),
+        "and add the difference at ",
+        f"{'each of those values' if len(gaps) > 1 else 'that value'}, times its probability.",
+    )
+    first = whole if base.symbols else formula
+    sides = sum_of([first, *weighted]), sum_of([figure(mean), *numbers])
+    return [d.closing(words, answer, *sides)]
+
+
+def _size(axis: Axis) -> float:
+    ends = [None if end is None else as_integer(end) for end in (axis.lower, axis.upper)]
+    return math.inf if ends[0] is None or ends[1] is None else ends[1] - ends[0] + 1
+
+
+def _holds(axis: Axis, x: Symbol, k: fmpq) -> bool:
+    ends = Region({x: axis}).facts()
+    return all(end.subs({x: k}).holds() for end in ends)
+
+
+def _values(axis: Axis) -> list[fmpq]:
+    """Of a short run of counts."""
+    return [cast(fmpq, axis.lower) + k for k in range(int(_size(axis)))]
 
 
 def _chance(d: LetteredDensity, axis: Axis, whole: Axis) -> Label:

@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
-from typing import cast
+from typing import Literal, cast
 
 import sympy
 from flint import fmpq
@@ -43,12 +43,16 @@ from symbayes.derivation.tree import (
     Explanation,
     Label,
     Leaf,
+    Negative,
     Node,
     Over,
+    Power,
     Prose,
     Quantity,
     Step,
+    Sum,
     Table,
+    equation,
     step,
 )
 from symbayes.exact.factoring import cancel, tidy
@@ -67,9 +71,11 @@ from symbayes.exact.scalars import (
     variable,
 )
 from symbayes.explanation import naming, tabulating
+from symbayes.explanation.brevity import is_long
 from symbayes.explanation.in_numbers import distribution_steps
-from symbayes.explanation.letters.formulas import Formula, figure
+from symbayes.explanation.letters.formulas import Formula, ending, figure, how_integrated
 from symbayes.explanation.letters.lettering import has_long_constant, shape
+from symbayes.explanation.queries.continuation import Continuation
 from symbayes.explanation.queries.density import LetteredDensity
 from symbayes.explanation.queries.predictive import Outcome, in_single_letters, variance_of
 from symbayes.integration.engine import integrate
@@ -93,6 +99,27 @@ def definition(x: Symbol, expr: Expr) -> Prose:
 def after(origin: Explanation, x: Symbol, expr: Expr) -> Iterator[Step]:
     yield from origin()
     yield step(("Put ", *definition(x, expr), "."), detail="brief")
+
+
+def named_last(question: Continuation, x: Symbol, expr: Expr) -> Iterator[Step]:
+    """A question about the variables, which was asked in the letter for their function."""
+    named = False
+    for s in question():
+        if not named and any(chain.sides[0] == question.label for chain in s.equations):
+            named = True
+            yield replace(s, reason=("Write ", *definition(x, expr), ". ", *s.reason))
+        else:
+            yield s
+
+
+def from_integral(query: str, label: Node, value: Kernel) -> Iterator[Step]:
+    """A density or a probability, where the density has no formula that is worth writing."""
+    words = {
+        "probability": "Integrate that density over the event",
+        "density": "Put the value into the integral for the density",
+        "mass": "Put the value in, and add up the terms",
+    }[query]
+    yield closing(f"{words}. The result is found {how_integrated(value)}.", label, value=value)
 
 
 def renaming(own: Symbol, new: Symbol) -> Step:
@@ -261,7 +288,11 @@ def in_numbers(
         several and (normal := _correlated_sum(x, expr, found[0]))
     ):
         yield normal
-    elif independent and (tails := _by_tails(expr, forms, dist, given_data)):
+    elif independent and (pooled := _pooled_trials(x, expr, forms, form)):
+        yield pooled
+    elif independent and (spread := _sample_range(expr, forms, dist, given_data)):
+        yield spread
+    elif independent and (tails := _by_tails(expr, forms, dist, form, given_data)):
         yield from tails
     else:
         # The components of a mixture change variable together, if they share one region.
@@ -275,7 +306,8 @@ def in_numbers(
             independent |= bool(mixed) and all(len(t.region.axes) == 2 for t in found)
             yield from (change.opening(), _integrating(change, independent))
             numerical = not any(part.kernel.closed for part in dist.parts)
-            if independent and numerical and (cdf := _by_conditioning(change)):
+            long = numerical or _is_unwieldy(dist, form)
+            if independent and long and (cdf := _by_conditioning(change, numerical)):
                 pieces = [cdf]
             elif numerical and found[1:] and not form:
                 pieces = [step("It is found numerically, to certified digits.")]
@@ -288,6 +320,11 @@ def in_numbers(
         yield Step(("So ", *follows, "."), detail="brief", claims=tuple(form.claims()))
     elif points:
         yield from distribution_steps.conclusion([x], dist.posed, role)
+
+
+def _is_unwieldy(dist: Univariate, form: naming.Form | None) -> bool:
+    """Whether its formula is a long one in numbers, which says less than the integral."""
+    return not form and not dist.symbols and any(is_long(t.kernel, dist.x) for t in dist.parts)
 
 
 def _known_values(cell: Term) -> dict[Symbol, Scalar]:
@@ -342,7 +379,7 @@ def _cases(x: Symbol, expr: Expr, joint: Sequence[Term]) -> Step | None:
     return Step(words, table=Table(header, filled(rows), keys=len(variables)), detail="brief")
 
 
-def _by_conditioning(change: _Change) -> Step | None:
+def _by_conditioning(change: _Change, numerical: bool) -> Step | None:
     """The cdf as an average of that of u, where x is linear in u."""
     u, x, region = change.u, change.x, change.term.region
     line = linear(from_sympy(change.expr), u)
@@ -364,7 +401,9 @@ def _by_conditioning(change: _Change) -> Step | None:
             " for the distribution function of ",
         ),
         *(Leaf(u), ", ", Label("", arguments=(event, " = ", average)), ". "),
-        "Such integrals are found numerically, and every digit given is certified.",
+        "Such integrals are found numerically, and every digit given is certified."
+        if numerical
+        else "These integrals have formulas, which are too long to be worth writing out.",
     )
     return Step(words, detail="brief", assuming=tuple(c.expression() for c in region.facts()))
 
@@ -400,6 +439,8 @@ def _pieces(
     if ranges is None or len(ranges) > naming.MOST_DESCRIBED_PIECES:
         return
     parts = [(part.region.axes[x], part.kernel) for part in dist.parts if part.kernel.closed]
+    if _is_unwieldy(dist, form) and any(t.region.axes for ts in ranges.values() for t in ts):
+        parts = []
     unsolved = False
     for axis, terms in ranges.items():
         sides = [show_integral(terms)]
@@ -508,24 +549,30 @@ def _normal_sum(x: Symbol, expr: Expr, forms: Mapping[Symbol, naming.Form]) -> S
 
 
 def _by_tails(
-    expr: Expr, forms: Mapping[Symbol, naming.Form], dist: Univariate, given_data: bool
+    expr: Expr,
+    forms: Mapping[Symbol, naming.Form],
+    dist: Univariate,
+    form: naming.Form | None,
+    given_data: bool,
 ) -> list[Step] | None:
     """The largest or the least of independent variables, whose tails have formulas in letters."""
     if not isinstance(expr, sympy.Max | sympy.Min) or {*expr.args} != forms.keys():
         return None
     x, below = dist.x, isinstance(expr, sympy.Max)
-    if not dist.continuous or len(parts := naming.gathered(dist.parts)) != 1:
+    counts = not dist.continuous
+    if (counts and dist.points()) or len(parts := naming.gathered(dist.parts)) != 1:
         return None
     (part,), data = parts, [" | data"] * given_data
     (t,) = unused_symbols(["t"], {y.name for y in (x, *forms, *part.symbols)})
+    t = sympy.Symbol(t.name, integer=True) if counts else t
+    edge: Literal[">", ">="] = ">" if counts and not below else ">="
     if len(ranges := slices(part.region, x) or []) != 1:
         return None
     inside = Region({t: ranges[0][0]}, given=part.region.given)
     known, tails = throughout(inside), {}
     for u in sorted(forms, key=symbol_order):
-        cut = Region(
-            conditions=(Condition((variable(t) - variable(u)) * (1 if below else -1)),), given=known
-        )
+        gap = (variable(t) - variable(u)) * (1 if below else -1)
+        cut = Region(conditions=(Condition(gap, edge),), given=known)
         found = integrate(own * Term(ONE, cut) for own in forms[u].usual([u]) or ())
         if forms[u].cut or (tail := Formula.of(found.value, known)) is None:
             return None
@@ -535,7 +582,7 @@ def _by_tails(
     relation = " ≤ " if below else " > "
     first, *each = (Label("P", arguments=(Leaf(u), relation, Leaf(t), *data)) for u in (x, *tails))
     named = [Quantity(label, f.kernel) for label, f in zip(each, tails.values(), strict=True)]
-    beyond = Condition((variable(t) - variable(x)) * (1 if below else -1))
+    beyond = Condition((variable(t) - variable(x)) * (1 if below else -1), edge)
     posed = posed_as([Term(part.kernel, part.region.where([beyond]))])
     chain = Equation((first, product_of(named), whole.node), posed=posed, assuming=known)
     words = (
@@ -548,13 +595,66 @@ def _by_tails(
         ),
     )
     label = naming.density_label([x], given_data)
+    usual = form.usual([x]) if counts and form else None
     density = Equation(
-        (label, naming.show_density(part)),
+        (label, show(usual[0].kernel) if usual else naming.show_density(part)),
         posed=Quantity(label, part.kernel),
         assuming=throughout(part.region),
     )
     slope = "The density is " + "minus " * (not below) + "the derivative of that."
+    if counts:
+        move = "rise" if below else "fall"
+        slope = f"The probability of a count is the {move} in that from the count before."
     return [Step(words, (chain,), detail="brief"), Step((slope,), (density,), detail="brief")]
+
+
+def _pooled_trials(
+    x: Symbol, expr: Expr, forms: Mapping[Symbol, naming.Form], form: naming.Form | None
+) -> Step | None:
+    """A sum of binomial counts that is binomial again."""
+    families = {each.named.family for each in forms.values()}
+    if not form or form.named.family != "Binomial" or not families <= {"Binomial", "Bernoulli"}:
+        return None
+    if not expr.is_Add or {*expr.args} != forms.keys():
+        return None
+    n, p = (cast(Scalar, form.named.arguments[key]) for key in "np")
+    words = (
+        *("Put ", *definition(x, expr), ". Each term counts the successes in trials of its own, "),
+        *("and all the trials are independent, with the same chance ", quoted(p), ". So ", Leaf(x)),
+        *(" counts the successes in ", quoted(n)),
+        " trials.",
+    )
+    return Step(words, detail="brief")
+
+
+def _sample_range(
+    expr: Expr, forms: Mapping[Symbol, naming.Form], dist: Univariate, given_data: bool
+) -> Step | None:
+    """The largest less the least of independent variables that share one density."""
+    first, *others = forms.values()
+    if expr != sympy.Max(*forms) - sympy.Min(*forms) or dist.discrete or not others:
+        return None
+    if {"g", "G"} & {y.name for y in (dist.x, *forms, *dist.symbols)}:
+        return None
+    if any((other.named, other.cut) != (first.named, first.cut) for other in others):
+        return None
+    x, n = dist.x, len(forms)
+    (u,) = unused_symbols(["u"], {y.name for y in (x, *forms, *dist.symbols)})
+    low, high = Leaf(u), Label("", arguments=(Leaf(u), " + ", Leaf(x)))
+    inside = Sum((Label("G", arguments=(high,)), Negative(Label("G", arguments=(low,)))))
+    rest = [Power(inside, show(n - 2))] if n > 3 else [inside] * (n - 2)
+    body = product_of(
+        [quoted(n * (n - 1)), *(Label("g", arguments=(v,)) for v in (low, high)), *rest]
+    )
+    rule = (naming.density_label([x], given_data), " = ", Over(body, (u,), False))
+    words = (
+        *("Put ", *definition(x, expr), ". Each variable has the same density ", Label("g")),
+        *(" and distribution function ", Label("G"), ". One of them is the least, at some ", low),
+        *(", and another the largest, at ", high, f": these can be chosen in {n * (n - 1)} ways."),
+        " Any others lie between them. So " if n > 2 else " So ",
+        *(Label("", arguments=rule), "."),
+    )
+    return Step(words, detail="brief")
 
 
 def _correlated_sum(x: Symbol, expr: Expr, joint: Term) -> Step | None:
@@ -643,6 +743,9 @@ def carried_over(
     change = Label("", arguments=(Leaf(x), " = ", quoted(value, arranged(value))))
     way = " rises with " if direction > 0 else " falls with "
     then = "its quantiles carry over" if direction > 0 else "the two tails change places"
+    if labels[1].head in ("median", "mode"):
+        then = f"the {labels[1].head} carries over"
     shown = Quantity(figure(point), point) if not point.flat.symbols else show(point)
     worked = put_in(arranged(value), {u: shown})
-    yield closing(("Since ", change, way, Leaf(u), f", {then}."), labels[1], worked, value=answer)
+    chain = replace(equation(labels[1], worked, *ending(answer)), value=answer)
+    yield Step(("Since ", change, way, Leaf(u), f", {then}."), (chain,), detail="brief")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import permutations
+from typing import NamedTuple
 
 import sympy
 from flint import fmpq
@@ -13,7 +14,7 @@ from sympy.logic.boolalg import Boolean
 from symbayes.algebra.cells import cells
 from symbayes.algebra.expressions import cases
 from symbayes.algebra.kernel import ONE, Kernel
-from symbayes.algebra.regions import HALF_LINE, Condition, Region
+from symbayes.algebra.regions import HALF_LINE, Axis, Condition, Region
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
 from symbayes.derivation.claims import closing, evaluation
@@ -38,7 +39,8 @@ from symbayes.exact.factoring import cancel
 from symbayes.exact.polynomials import linear
 from symbayes.exact.scalars import Scalar, Symbol, variable
 from symbayes.explanation import naming
-from symbayes.explanation.letters.formulas import TABULATED
+from symbayes.explanation.brevity import has_long_sum
+from symbayes.explanation.letters.formulas import TABULATED, how_integrated
 from symbayes.printing.letters import GREEK, parts
 
 _MOST_STEPS = 8  # in which the rules may work an exact answer out
@@ -55,11 +57,25 @@ def steps(
 ) -> Iterator[Step]:
     """One integral, where the rules' own working is long or only poses a double one."""
     own = [*otherwise()]
-    plain = value.flat.symbols or (value.closed and len(own) <= _MOST_STEPS)
+    long = has_long_sum(own)
+    plain = value.flat.symbols or (value.closed and len(own) <= _MOST_STEPS and not long)
     if own[1:] and not value.flat.symbols and (share := _by_share(terms, event, label, value)):
         yield share
+    elif not plain and (averaged := _averaged(terms, event, label, value, given_data)):
+        yield from averaged
     else:
-        yield from own if plain else _averaged(terms, event, label, value, given_data) or own
+        yield from _as_posed(own, label, value) if long and own[1:] else own
+
+
+def _as_posed(own: list[Step], label: Label, value: Kernel) -> list[Step]:
+    """The integral and its value, without the long polynomials between them."""
+    if value.flat.symbols or not any(chain.sides[0] == label for chain in own[0].equations):
+        return own
+    words = (
+        "Integrate over one variable at a time. The formulas on the way are too long to be worth "
+        f"writing out, and the result is found {how_integrated(value)}."
+    )
+    return [own[0], closing(words, label, value=value)]
 
 
 def _by_share(terms: Sequence[Term], event: Boolean, label: Label, value: Kernel) -> Step | None:
@@ -105,7 +121,7 @@ def _by_share(terms: Sequence[Term], event: Boolean, label: Label, value: Kernel
 def _averaged(
     terms: Sequence[Term], event: Boolean, label: Label, value: Kernel, given_data: bool
 ) -> list[Step] | None:
-    if not isinstance(event, sympy.Rel) or event.rel_op in ("==", "!="):
+    if event.has(sympy.Eq, sympy.Ne):
         return None
     forms = {
         name.expr: form
@@ -120,9 +136,9 @@ def _averaged(
     laws = {x: own[0] for x, own in pieces.items()}
     whole = Region({x: law.region.axes[x] for x, law in laws.items()})
     found = [c.region for case in cases(event) for c in cells(Term(ONE, whole.where(case)))]
-    for u, v in ([*laws][::-1], [*laws]) if 0 < len(found) <= _MOST_CASES else ():
-        edges = [*filter(None, (_edge(region, u, whole) for region in found))]
-        if len(edges) < len(found):
+    for u, v in [*laws][::-1], [*laws]:
+        bands = _bands(found, u, v, whole)
+        if not bands or len(bands) > _MOST_CASES:
             continue
         name, data = (
             Label("G" if "F" in (u.name, v.name) else "F", _mark(u)),
@@ -130,21 +146,19 @@ def _averaged(
         )
         density = Label("p", _mark(v), (Leaf(v), *data))
         sums, said = [], list[Prose]()
-        for region, (end, side) in zip(found, edges, strict=True):
-            bound, axis = quoted(end, arranged(end)), region.axes[v]
-            below = Term(laws[u].kernel, laws[u].region.where([Condition(end - variable(u))]))
-            chance: Node = Abbreviation(replace(name, arguments=(bound,)), posed_as([below]))
-            body = [
-                Quantity(density, laws[v].kernel),
-                less(show(1), chance) if side > 0 else chance,
-            ]
-            sums.append(show_over(product_of(body), v, axis))
+        for axis, *ends in bands:
+            low, high = (None if end is None else _below(name, laws[u], u, end) for end in ends)
+            chance = less(high or show(1), low) if low else high or show(1)
+            sums.append(show_over(product_of([Quantity(density, laws[v].kernel), chance]), v, axis))
             place = naming.where(Term(ONE, Region({v: axis}))) if axis != whole.axes[v] else ()
-            said.append(
-                (Label("", arguments=(Leaf(u), " > " if side > 0 else " < ", bound)), *place)
-            )
+            said.append((_between(u, *ends), *place))
         words = (
-            *("With ", Leaf(v), " fixed, the event is ", *clauses(said, ", and ")),
+            *(
+                "With ",
+                Leaf(v),
+                " fixed, the event is ",
+                *clauses(said, ", and " if len({b.axis for b in bands}) > 1 else ", or "),
+            ),
             *(". Its probability comes from ", name, ", the distribution function of "),
             *(*forms[u].description(), ". Average that over ", Leaf(v), " ~ "),
             *(*forms[v].description(), ", which is independent of ", Leaf(u), ". That is "),
@@ -152,6 +166,54 @@ def _averaged(
         )
         return [closing(words, label, sum_of(sums), value=value)]
     return None
+
+
+class _Band(NamedTuple):
+    """Where one variable lies, while the other is on the `axis`. None is no bound."""
+
+    axis: Axis
+    lower: Scalar | None
+    upper: Scalar | None
+
+
+def _bands(regions: Sequence[Region], u: Symbol, v: Symbol, whole: Region) -> list[_Band] | None:
+    """Each region as bounds on u, with those that touch joined."""
+    found: list[_Band] = []
+    for region in regions:
+        plain, ends = Region(region.axes), dict[int, Scalar]()
+        for condition in region.conditions:
+            if (edge := _edge(plain.where([condition]), u, whole)) is None:
+                return None
+            end, side = edge
+            tighter = sign_on(cancel(end - ends[side]), plain) if side in ends else side
+            if not tighter:
+                return None
+            ends[side] = end if tighter == side else ends[side]
+        if not ends:
+            return None
+        band = _Band(region.axes[v], ends.get(1), ends.get(-1))
+        for other in [other for other in found if other.axis == band.axis]:
+            if other.upper is not None and other.upper == band.lower:
+                band = band._replace(lower=other.lower)
+                found.remove(other)
+            elif other.lower is not None and other.lower == band.upper:
+                band = band._replace(upper=other.upper)
+                found.remove(other)
+        found.append(band)
+    return None if any(b.lower is None and b.upper is None for b in found) else found
+
+
+def _below(name: Label, law: Term, u: Symbol, end: Scalar) -> Node:
+    """The distribution function of u at a bound."""
+    part = Term(law.kernel, law.region.where([Condition(end - variable(u))]))
+    return Abbreviation(replace(name, arguments=(quoted(end, arranged(end)),)), posed_as([part]))
+
+
+def _between(u: Symbol, lower: Scalar | None, upper: Scalar | None) -> Label:
+    low, high = ([] if end is None else [quoted(end, arranged(end))] for end in (lower, upper))
+    if low and high:
+        return Label("", arguments=(*low, " < ", Leaf(u), " < ", *high))
+    return Label("", arguments=(Leaf(u), " > " if low else " < ", *low, *high))
 
 
 def _edge(region: Region, u: Symbol, whole: Region) -> tuple[Scalar, int] | None:

@@ -30,7 +30,14 @@ from symbayes.errors import SymbayesError
 from symbayes.exact.factoring import real_power
 from symbayes.exact.scalars import HALF, Poly, Scalar, Symbol, variable
 from symbayes.explanation.in_numbers import quantile_steps
-from symbayes.explanation.letters.formulas import Formula, chance, ending, figure, solving_words
+from symbayes.explanation.letters.formulas import (
+    TABULATED,
+    Formula,
+    chance,
+    ending,
+    figure,
+    solving_words,
+)
 from symbayes.explanation.queries.density import Answer, LetteredDensity
 from symbayes.explanation.queries.shares import Shares
 from symbayes.explanation.queries.standard_form import StandardForm
@@ -96,14 +103,24 @@ def _by_standard_score(
 def _by_log_score(answer: Answer, q: fmpq, shares: Shares, named: Named) -> Iterator[Step]:
     """A log-normal's quantile is the exponential of a normal's."""
     d, given = shares.d, {k: v for k, v in named.arguments.items() if isinstance(v, fmpq | Poly)}
-    sd = arranged(given["sd"]) if "sd" in given else Call("sqrt", (arranged(given["variance"]),))
+    centre = arranged(given["mean"])
+    idea: Prose = ("The logarithm of ", Leaf(d.x), " is normal with mean ")
+    idea += (quoted(given["mean"], centre),)
+    if q == HALF:
+        idea += (", which is also its median. The exponential rises, so the median carries over.",)
+        yield d.by_formula(idea, answer, Call("exp", (centre,)))
+        return
+    spread = given["sd"] if "sd" in given else real_power(given["variance"], HALF)
+    root = Formula.of(as_kernel(spread), d.known)
+    sd = root.node if root else arranged(spread)
     score = as_kernel(real_power(fmpq(2), HALF) * inverse_erf(2 * q - 1))
     z = Quantity(Label(d.spare("z", "u").name, f"{float(q):g}" * ((q * 10**6).q == 1)), score)
-    yield from shares.definitions()
-    words = ("Find the standard score ", z, " below which the probability is ", chance(q), ".")
+    words = (
+        *(*idea, " and standard deviation ", quoted(spread, sd), ". Find the standard score ", z),
+        *(" below which the probability is ", chance(q), f", with {TABULATED['normal_cdf']}."),
+    )
     found = Equation((z, *ending(score)), value=score)
     yield Step(words, (solving(d, {}, Call("normal_cdf", (z,)), chance(q)), found))
-    centre = arranged(given["mean"])
     letters, numbers = (
         Call("exp", (Sum((centre, Product((s, sd), dotted=True))),)) for s in (z, figure(score))
     )

@@ -15,6 +15,7 @@ from symbayes.derivation.display import quoted, show, show_named, show_value
 from symbayes.derivation.formulas import sum_of
 from symbayes.derivation.identities import local
 from symbayes.derivation.integral_display import show_over
+from symbayes.derivation.parts import is_rearranged
 from symbayes.derivation.tree import IT, Leaf, Node, Product, Prose, Step, equation, step
 from symbayes.exact.factoring import cancel
 from symbayes.exact.polynomials import substitute
@@ -160,7 +161,9 @@ class Series(UnivariateRule):
             written = [sum_of([show(part) for part in self._parts() if part.coefficient])]
         sides = factors + written
         middle = [Product(tuple(sides), dotted=True)] if sides[1:] else sides
-        yield step(reason, integrand.posed(), *middle, show_value(self.value))
+        last = show_value(self.value)
+        middle = [side for side in middle if not is_rearranged(side, last)]
+        yield step(reason, integrand.posed(), *middle, last)
 
     def _identity(self) -> Step:
         general, j, m = self._in_letters

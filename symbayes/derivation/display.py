@@ -365,7 +365,7 @@ def _short(kernel: Kernel) -> Node | None:
 
 def _with_normal_cdf(value: Expr) -> Node:
     """With erfc z as 2Φ(−z√2) or 2 − 2Φ(z√2), whichever is shorter: statisticians read Φ."""
-    forms = []
+    forms: list[Node] = []
     for side in (1, -1):
         letters = {f: sympy.Dummy() for f in sorted(value.atoms(sympy.erfc), key=str)}
         tails = {f: 2 - 2 * x if side > 0 else 2 * x for f, x in letters.items()}

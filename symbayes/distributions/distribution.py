@@ -230,10 +230,15 @@ class Distribution(Conditionable):
     def _factors(self) -> list[Kernel]:
         return []
 
+    def _unscaled_origin(self) -> Iterator[Step]:
+        """Its origin, for a question that needs it only up to a constant factor."""
+        return self.origin()
+
     def _from(self, found: conditioning.Conditioned) -> Distribution:
         source = self.avoiding(frozenset(found.given.letters))
         stated = self.role, self._factors, self.variables, self.terms, self.proper
-        origin = partial(conditioning_steps.steps, source.origin, found, *stated)
+        opening = source._unscaled_origin if found.given.singular else source.origin
+        origin = partial(conditioning_steps.steps, opening, found, *stated)
         needs = self.requirements + givens.requirements_of(found)
         labels = {i: self.labelled[x] for i, x in enumerate(found.variables) if x in self.labelled}
         made = Derived(found.variables, found.normalised, origin, self.role, needs)

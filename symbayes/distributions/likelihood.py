@@ -55,6 +55,7 @@ from symbayes.exact.scalars import (
     apply,
     as_integer,
     from_sympy,
+    is_radical,
     symbols_of,
     to_sympy,
     variable,
@@ -71,7 +72,7 @@ from symbayes.runtime.records import compared, replaced
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from symbayes.explanation.structure import Rows, Sampled
+    from symbayes.explanation.structure import Data
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -92,6 +93,8 @@ class Likelihood(Passage):
     """The unknowns that a predictive has averaged over, for one observation."""
     factors: tuple[Likelihood, ...] = ()
     """The likelihoods that were multiplied to make it, if any were."""
+    fixed: frozenset[Symbol] = NO_SYMBOLS
+    """The symbols of the sampling model that are taken as known."""
 
     _op_priority = 20.0  # above SymPy's own, so that expression * likelihood keeps the data
 
@@ -164,13 +167,13 @@ class Likelihood(Passage):
     @cached_property
     def parameters(self) -> frozenset[Symbol]:
         """The symbols of the sampling model, whether or not the data say anything of them."""
-        return NO_SYMBOLS.union(*(source.parameters for source in self.sources))
+        return NO_SYMBOLS.union(*(source.parameters for source in self.sources)) - self.fixed
 
     @cached_property
     def symbols(self) -> frozenset[Symbol]:
         """The parameters, and the symbols in the data."""
         samples = (source.sample for source in self.sources if source.sample)
-        found = self.parameters.union(*(sample.symbols for sample in samples))
+        found = self.parameters.union(self.fixed, *(sample.symbols for sample in samples))
         if any(source.sample is None for source in self.sources):
             found = found.union(
                 *(t.symbols for t in self.terms), *(c.symbols for c in self.support)
@@ -320,13 +323,33 @@ class Likelihood(Passage):
             )
         return min(self.parameters)
 
-    def mle(self) -> Any:
+    def mle(self, *parameters: Symbol) -> Any:
         """The value of the one parameter at which the likelihood is greatest: a `Result`, or a
-        label with a `.derivation`. Several parameters give a dict of those by symbol."""
+        label with a `.derivation`. Several parameters give a dict of those by symbol. If some
+        `parameters` are named, every other symbol is known."""
+        if parameters:
+            return self._about(parameters).mle()
         if len(self.parameters) > 1:
             return self._joint_mle()
         labelled = labels_among(self.levels.get(self.parameter, ()))
-        return NamedAnswer(self._mle) if labelled else self._mle
+        try:
+            return NamedAnswer(self._mle) if labelled else self._mle
+        except InputTypeError:  # the search needs numbers, and a profile works in letters
+            with suppress(SymbayesError):
+                return self._joint_mle()[self.parameter]
+            raise
+
+    def _about(self, parameters: Sequence[Any]) -> Likelihood:
+        for x in parameters:
+            if not isinstance(x, sympy.Symbol) or x not in self.parameters:
+                names = ", ".join(sorted(map(str, self.parameters))) or "none"
+                raise InputError(
+                    f"{shown(x)} is not a parameter of this likelihood, which has {names}. Name "
+                    "each by its SymPy symbol, as in .mle(mu, sigma)."
+                )
+        known = self.parameters.difference(parameters)
+        stated = self.terms, self.sources, self.support, self.requirements
+        return Likelihood(*stated, self.ranged, self.averaged, self.factors, known)
 
     def _joint_mle(self) -> Any:
         from symbayes.distributions.queries import joint_modes
@@ -341,20 +364,27 @@ class Likelihood(Passage):
             )
         terms = self._on_domain(variables, limits)
         needs = premises(r for r in self.requirements if self.parameters.isdisjoint(r.symbols))
-        return joint_modes.maximum_likelihood(variables, terms, needs, self._rows, self.symbols)
+        return joint_modes.maximum_likelihood(variables, terms, needs, self._data, self.symbols)
 
-    def _rows(self) -> tuple[Rows, ...] | Sampled:
-        """Its observations, if named families give them all, or one other distribution does."""
-        from symbayes.distributions.row_blocks import is_rows, of_one_law, rows_of
+    def _data(self) -> Data:
+        """Its observations, as far as a lesson has letters for them."""
+        from symbayes.distributions.row_blocks import counts_of, is_rows, of_one_law, rows_of
+        from symbayes.explanation.structure import Data
 
-        if all(map(is_rows, self.sources)):
-            return rows_of(self.sources, self.symbols)
-        return of_one_law(self.sources) or ()
+        if counts := counts_of(self.sources):
+            return Data((), self.terms, counts)
+        factors = self.factors or (self,)
+        others = [f for f in factors if not all(map(is_rows, f.sources))]
+        named = [s for f in factors if all(map(is_rows, f.sources)) for s in f.sources]
+        if not named:
+            return Data(of_one_law(self.sources) or ())
+        rest = reduce(operator.mul, others).terms_given(self.parameters) if others else ()
+        return Data(rows_of(named, self.symbols), rest)
 
     def _mle_steps(self, found: Result) -> Iterator[Step]:
         from symbayes.explanation.lessons.likelihood_lesson import Maximised
 
-        stated = Maximised((self.parameter,), (*self.terms_on_domain(),), self._rows, self.symbols)
+        stated = Maximised((self.parameter,), (*self.terms_on_domain(),), self._data, self.symbols)
         return stated.single(found.kernel, found.explanation)
 
     @cached_property
@@ -438,6 +468,8 @@ class Likelihood(Passage):
                 ordered = levels if labels_among(levels) else tuple(sorted_values(levels))
                 axes[x] = Points(ordered, (fmpq(1),) * len(levels))
         limits = tuple(r.condition for r in requirements if r.condition.symbols & axes.keys())
+        roots = (g for c in limits for g in getattr(c.scalar, "generators", ()) if is_radical(g))
+        limits += tuple(Condition(from_sympy(g.base)) for g in roots if g.free_symbols)
         return times(self.terms_given(self.parameters), [Term(ONE, Region(axes, limits))])
 
     def statement(self) -> Equation:

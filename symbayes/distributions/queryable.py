@@ -535,7 +535,10 @@ class Queryable(Passage):
 
     def description(self) -> Prose:
         """Its name, such as Beta(6, 2) truncated to (1/2, 1), or else its formula."""
-        return self.form.description() if self.form else naming.formula(self.variables, self.terms)
+        if self.form:
+            return self.form.description()
+        own = self.variables, self.terms
+        return distribution_steps.shifted_name(*own) or naming.formula(*own)
 
     def table(self) -> Table | None:
         """Its values and their probabilities, if it is finite and no named family."""

@@ -15,11 +15,14 @@ from symbayes.data.samples import Tally
 from symbayes.distributions.columns import column_letter, fresh_entries
 from symbayes.distributions.sources import Source
 from symbayes.exact.columns import Column
-from symbayes.exact.scalars import Poly, Scalar, Symbol, as_integer, variable
-from symbayes.explanation.structure import Rows, Sampled
+from symbayes.exact.factoring import cancel
+from symbayes.exact.scalars import Poly, Scalar, Symbol, add, as_integer, variable
+from symbayes.explanation.structure import Counts, Rows, Sampled
 from symbayes.integration.rule import Named
+from symbayes.special.incomplete_gamma import GammaCdf
 
 DATUM = Entry("y")
+_MOST_CATEGORIES = 12  # that each get a letter for their count
 _REPEATS = 10  # observations of each value, from which data are shown by their counts
 
 
@@ -48,10 +51,36 @@ def of_one_law(sources: Sequence[Source]) -> Sampled | None:
     return Sampled(("the distribution below",) if plain else named, term, frame_of(source.sample))
 
 
+def counts_of(sources: Sequence[Source]) -> Counts | None:
+    """The counts of one multinomial, or of a sample from one table of probabilities."""
+    first = sources[0]
+    if any(s.frame or s.named != first.named or s.law is not first.law for s in sources):
+        return None
+    chances = first.named and first.named.arguments.get("probabilities")
+    values: tuple[Scalar, ...]
+    values = tuple(map(fmpq, range(len(chances)))) if isinstance(chances, tuple) else ()
+    if first.law and first.sample and not values and (points := first.law.univariate.points()):
+        values, dist = points.values[: _MOST_CATEGORIES + 1], first.law.univariate
+        chances = tuple(cancel(dist.probability_of(points, i).exact) for i in range(len(values)))
+    if not isinstance(chances, tuple) or len(chances) > _MOST_CATEGORIES:
+        return None
+    if rows := [[y * s.times for y in s.row] for s in sources if s.row]:
+        return Counts(chances, tuple(map(add, zip(*rows, strict=True))))
+    if not all(s.sample for s in sources):
+        return None
+    seen: dict[Scalar, Scalar] = dict.fromkeys(values, fmpq())
+    for value, count in (pair for s in sources if s.sample for pair in s.sample.items):
+        if value not in seen:
+            return None
+        seen[value] += count
+    return Counts(chances, tuple(seen.values()), values)
+
+
 def _with_plain_sums(kernel: Kernel) -> Kernel:
     """A short sum, such as the mass that a truncation keeps, as a polynomial that factorises."""
     sums = ((b, e) for b, e in kernel.powers.items() if isinstance(b, Total) and len(b.parts) == 2)
-    return kernel.rewritten((b, power(b.exact(), e)) for b, e in sums if b.closed)
+    tails = ((b, e) for b, e in kernel.powers.items() if isinstance(b, GammaCdf) and b.a == 1)
+    return kernel.rewritten((b, power(b.exact(), e)) for b, e in (*sums, *tails) if b.closed)
 
 
 def rows_of(sources: Sequence[Source], own: Iterable[Symbol] = ()) -> tuple[Rows, ...]:

@@ -67,6 +67,26 @@ class Vectors:
 
 
 @record
+class Counts:
+    """How often each of a few categories was seen, and its probability. Those of a multinomial
+    have no `values`."""
+
+    chances: tuple[Scalar, ...]
+    counts: tuple[Scalar, ...]
+    values: tuple[Scalar, ...] = ()
+
+
+@record
+class Data:
+    """What a likelihood is of: `rows` of families, or a sample of another distribution; and the
+    `rest` of its factors, which may be the probability of some `counts`."""
+
+    rows: tuple[Rows, ...] | Sampled
+    rest: tuple[Term, ...] = ()
+    counts: Counts | None = None
+
+
+@record
 class Observed:
     """Observations of any distribution that is no family, in the frame's one column."""
 
@@ -115,6 +135,8 @@ class Structure:
     observed: tuple[Observed | None, ...] = ()
     """The sources of the `rest`, with None for each that is no sample."""
     raised: tuple[Raised, ...] = ()
+    counts: Counts | None = None
+    """If the whole likelihood is theirs."""
 
     @property
     def improper(self) -> bool:

@@ -27,6 +27,7 @@ from symbayes.distributions.requirements import (
     require_assumptions,
     require_discrete_keys,
 )
+from symbayes.distributions.row_blocks import counts_of
 from symbayes.distributions.rows import observed, raised, rows_and_rest, sampled
 from symbayes.errors import DivergenceError, InputError, InputTypeError, UnsolvedError
 from symbayes.exact.scalars import Expr, Scalar, Symbol, add, variable
@@ -168,6 +169,7 @@ class Model(Passage):
             None if rest is None else sampled(rest),
             () if rest is None else tuple(observed(rest)),
             tuple(raised(self.likelihood)),
+            None if rows else counts_of(self.likelihood.sources),
         )
 
     @cached_property

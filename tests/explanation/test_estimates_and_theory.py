@@ -8,21 +8,28 @@ from sympy import Abs, Piecewise, Rational, exp, log, oo, symbols
 
 from symbayes import (
     Bernoulli,
+    Beta,
     Binomial,
+    Categorical,
     Cauchy,
     Density,
     Discrete,
     Exponential,
     Gamma,
+    Hypergeometric,
     Jeffreys,
+    Laplace,
     Model,
+    Multinomial,
     Normal,
     Pareto,
     Poisson,
     Sample,
     Uniform,
+    Weibull,
     handout,
 )
+from symbayes.errors import InputError
 
 a, b, d, x, lam, mu, theta = symbols("a b d x lambda mu theta")
 
@@ -135,3 +142,95 @@ def test_a_finite_distribution_is_introduced_by_its_size():
 
 def test_an_estimate_with_no_formula_still_shows_its_data():
     assert "The data are 1, 2 and 4" in working(Cauchy(theta, scale=3).likelihood([1, 2, 4]).mle())
+
+
+def censored(family, seen, at, count):
+    return family.likelihood(seen) * (1 - family.cdf(at).value) ** count
+
+
+GENOTYPES = Multinomial(100, [theta**2, 2 * theta * (1 - theta), (1 - theta) ** 2])
+TABLE = Discrete({0: 2 * theta / 3, 1: theta / 3, 2: 2 * (1 - theta) / 3, 3: (1 - theta) / 3})
+
+
+@pytest.mark.parametrize(
+    ("likelihood", "value", "line"),
+    [
+        (censored(Exponential(rate=lam), [3, 8, 4, 6], 10, 2), "4/41", "MLE = n/(t + Σyᵢ)"),
+        (censored(Exponential(rate=1 / mu), [3, 8], 10, 2), "31/2", "censored observations"),
+        (censored(Weibull(2, scale=lam**-0.5), [1, 2, 3], 4, 2), "3/46", "n/(t + Σyᵢ²)"),
+        (GENOTYPES.likelihood([30, 50, 20]), "11/20", "(2y₁ + y₂)/(2(y₁ + y₂ + y₃))"),
+        (GENOTYPES.likelihood([0, 50, 50]), "1/4", "(2y₁ + y₂) log(θ)"),
+        (TABLE.likelihood([3, 0, 2, 1, 3]), "2/5", "θ^(y₀ + y₁) (1 − θ)^(y₂ + y₃)"),
+        (Binomial(b, 0.3).likelihood(7), "23", "at least 1 while b ≤ y/c"),
+        (Hypergeometric(b, 21, 15).likelihood(4), "78", "at least 1 while b ≤ dr/y"),
+        (Laplace(mu, scale=2).likelihood([1, 4, 2, 8, 5]), "4", "median of the data"),
+    ],
+)
+def test_an_estimate_is_derived_before_the_numbers_go_in(likelihood, value, line):
+    estimate = likelihood.mle()
+    assert estimate == Rational(value)
+    assert line in working(estimate)
+
+
+def test_a_weibull_factor_is_not_called_a_total_time():
+    seen = censored(Weibull(2, scale=lam**-0.5), [1, 2, 3], 4, 2)
+    assert "further time" not in working(seen.mle())
+
+
+def test_free_shares_are_the_observed_proportions():
+    p1, p2, p3 = symbols("p1:4")
+    found = Multinomial(20, [p1, p2, p3]).likelihood([9, 7, 4]).mle()
+    assert "MLE(p₃) = y₃/n = 4/20" in working(found[p3])
+    found = Categorical([p1, p2, 1 - p1 - p2]).likelihood([0, 0, 1, 0, 1]).mle()
+    assert "MLE(p₁) = y₁/n = 3/5" in working(found[p1])
+
+
+def test_the_linkage_estimate_solves_its_quadratic():
+    chances = [(2 + theta) / 4, (1 - theta) / 4, (1 - theta) / 4, theta / 4]
+    estimate = Multinomial(197, chances).likelihood([125, 18, 20, 34]).mle()
+    assert float(estimate) == pytest.approx((15 + math.sqrt(15**2 + 4 * 197 * 68)) / 394)
+    text = working(estimate)
+    assert text.index("y₁/(θ + 2)") < text.index("y₁ = 125") < text.index("68 + 15θ − 197θ² = 0")
+
+
+def test_a_root_with_no_formula_has_its_score_in_letters():
+    text = working(Gamma(a, rate=2).likelihood([1, 4, 2]).mle())
+    assert "n log(λ) + Σlog(yᵢ) − n ψ(a)" in text
+    assert "stays below" not in text
+    text = working(Poisson(lam).truncate(1, oo).likelihood([1, 2, 1, 3, 2]).mle())
+    assert "n log(1 − exp(−λ))" in text
+    assert "P(1, λ)" not in text
+
+
+def test_symbols_that_are_not_named_are_known():
+    n, k, sigma = symbols("n k sigma")
+    assert "MLE = k/n" in working(Binomial(n, theta).likelihood(k).mle(theta))
+    spread = Normal(mu, sd=sigma).likelihood([1, 2, 4]).mle(sigma)
+    assert float(spread.subs({mu: 2})) == pytest.approx(math.sqrt(5 / 3))
+    assert "slope in σ" in working(Normal(0, sd=sigma).likelihood(Sample("y", n)).mle())
+    with pytest.raises(InputError, match="not a parameter"):
+        Poisson(lam).likelihood(3).mle(mu)
+
+
+def test_a_divergence_of_two_values_has_a_term_for_each():
+    found = Bernoulli(0.3).kl_divergence(Bernoulli(0.5))
+    assert float(found) == pytest.approx(stats.entropy([0.3, 0.7], [0.5, 0.5]))
+    assert "θ log(θ/θ') + (1 − θ) log((1 − θ)/(1 − θ'))" in working(found)
+
+
+def test_a_full_conditional_does_not_normalise_the_joint_density():
+    joint = Density(exp(-x * b - x - b), (x, 0, oo), (b, 0, oo))
+    text = working(joint.marginal(x, given=b))
+    assert "Exponential(rate b + 1)" in text
+    assert "∫" not in text
+
+
+def test_a_count_of_zero_leaves_no_hidden_signs_or_logarithms():
+    assert "+ (y₂ + 2y₃) log(1 − θ)" in working(GENOTYPES.likelihood([100, 0, 0]).mle())
+    assert "θ log" not in working(Bernoulli(0).kl_divergence(Bernoulli(0.5)))
+
+
+def test_a_full_conditional_that_is_a_shifted_count_is_named():
+    model = Model(Binomial(b, theta).likelihood(4), {b: Poisson(10), theta: Beta(2, 2)})
+    assert str(model.posterior(b, given=theta)).endswith(": 4 + Poisson(10 − 10θ)")
+    assert "Poisson(3) truncated" in str(Poisson(3).truncate(1, oo))

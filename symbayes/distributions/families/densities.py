@@ -129,6 +129,11 @@ class Density(_FromExpression):
     def origin(self) -> Iterator[Step]:
         return distribution_steps.normalising_steps(self.variables, self.terms, self._total)
 
+    def _unscaled_origin(self) -> Iterator[Step]:
+        if self.dimension == 1 or len(self._shape) > 1:
+            return self.origin()
+        return iter([distribution_steps.kernel_step(self.variables, self.terms[0])])
+
 
 class Improper(_FromExpression):
     """A prior proportional to an expression on (x, lower, upper), with no finite total.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
@@ -18,7 +18,7 @@ from symbayes.algebra.regions import Condition, Points, Region, size_of
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
 from symbayes.data.reading import shown
-from symbayes.derivation.tree import Explanation
+from symbayes.derivation.tree import Step
 from symbayes.distributions.queries import modes
 from symbayes.distributions.queries.answers import ClosedForm, InKernels, as_certified, spoken
 from symbayes.errors import InputError, SymbayesError, UnsolvedError
@@ -45,8 +45,7 @@ from symbayes.runtime.progress import progress
 
 if TYPE_CHECKING:
     from symbayes.distributions.queries.moments import Question
-    from symbayes.explanation.queries.density import LetteredDensity
-    from symbayes.explanation.structure import Rows, Sampled
+    from symbayes.explanation.structure import Data
 
 _MOST_CASES = 20_000  # of a table that is searched
 _MOST_PEAKS = 1000  # cases that each have a peak of their own
@@ -56,36 +55,35 @@ Case = tuple[Scalar, ...]
 
 
 def mode(question: Question) -> Estimates:
-    given = question.origin, question.lettered, question.premises
-    return _estimates(question.variables, question.terms, DENSITY, *given)
+    explain = partial(joint_peaks.steps, question.origin, question.lettered, DENSITY)
+    return _estimates(question.variables, question.terms, DENSITY, explain, question.premises)
 
 
 def maximum_likelihood(
     variables: Sequence[Symbol],
     terms: Sequence[Term],
     premises: tuple[Premise, ...],
-    rows: Callable[[], Sequence[Rows] | Sampled],
+    data: Callable[[], Data],
     taken: frozenset[Symbol],
 ) -> Estimates:
     from symbayes.explanation.lessons.likelihood_lesson import Maximised
 
-    stated = Maximised(tuple(variables), tuple(terms), rows, taken)
-    return _estimates(variables, terms, LIKELIHOOD, stated.origin, stated.lettered, premises)
+    stated = Maximised(tuple(variables), tuple(terms), data, taken)
+    return _estimates(variables, terms, LIKELIHOOD, stated.joint, premises)
 
 
 def _estimates(
     variables: Sequence[Symbol],
     terms: Sequence[Term],
     objective: Objective,
-    origin: Explanation,
-    lettered: Callable[[], LetteredDensity | None] | None,
+    explain: Callable[[Peak, Mapping[Symbol, Kernel]], Iterable[Step]],
     premises: tuple[Premise, ...],
 ) -> Estimates:
-    """The highest point as results, whose derivation goes on from an `origin`."""
+    """The highest point as results, which share one derivation."""
     peak = highest_point(variables, terms, objective)
     kernels = {x: _kernel(part, x) for part in peak.parts for x in part.values}
     kernels = {x: kernels[x] for x in variables}
-    steps = partial(joint_peaks.steps, origin, lettered, objective, peak, kernels)
+    steps = partial(explain, peak, kernels)
     assumed = (*(c for part in peak.parts for c in part.assumed), *premises)
     found = Estimates()
     for x, kernel in kernels.items():

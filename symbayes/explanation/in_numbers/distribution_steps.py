@@ -166,6 +166,20 @@ def shifted_count(variables: Sequence[Symbol], terms: Sequence[Term]) -> tuple[P
     return (less(Leaf(x), quoted(axis.lower)), " ~ ", *form.description()), form
 
 
+def shifted_name(variables: Sequence[Symbol], terms: Sequence[Term]) -> Prose:
+    """4 + Poisson(λ), for such a count with no greatest value, which no table could show."""
+    if len(variables) != 1 or len(terms) != 1:
+        return ()
+    axis = terms[0].region.axes.get(variables[0])
+    if not isinstance(axis, Integers) or not (moved := shifted_count(variables, terms)):
+        return ()
+    (cell,) = cells(terms[0])
+    axis = cell.region.axes[variables[0]]
+    if axis.lower is None or axis.upper is not None:
+        return ()
+    return (quoted(axis.lower), " + ", *moved[1].description())
+
+
 def stretched_beta(variables: Sequence[Symbol], terms: Sequence[Term]) -> tuple[Prose, Form] | None:
     """x/s ~ Beta(2, 3), for a variable whose share of the way along its range follows a beta."""
     found = [cell for term in terms for cell in cells(term)]
@@ -312,6 +326,20 @@ def normalising_steps(
     whole = not total.kernel.flat.symbols and short_value(total.kernel) == 1
     words = "The total is 1, so it is a density as it stands" if whole else "Divide by the total"
     yield density_step((words,), variables, terms, role)
+
+
+def kernel_step(variables: Sequence[Symbol], term: Term) -> Step:
+    """A joint density up to a constant factor."""
+    label = Label("p", arguments=names(variables))
+    chain = Equation(
+        (label, show_arranged(term.kernel.split(frozenset(variables))[0])),
+        tuple(variables),
+        posed=Quantity(label, term.kernel),
+        assuming=throughout(term.region),
+    )
+    place = where(term)
+    words = ("The joint density is needed only up to a constant factor", *[","] * bool(place))
+    return Step((*words, *place, "."), (chain,), detail="brief")
 
 
 def truncation_steps(

@@ -1,7 +1,7 @@
 """The steps that explain a mode, or a maximum likelihood estimate."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
@@ -11,7 +11,8 @@ from flint import fmpq, fmpz
 
 from symbayes.algebra.evaluation import compare, significant
 from symbayes.algebra.kernel import Kernel, as_kernel, total
-from symbayes.algebra.regions import Condition, Interval
+from symbayes.algebra.regions import Condition, Interval, Region
+from symbayes.algebra.terms import Term
 from symbayes.derivation.arithmetic import put_in
 from symbayes.derivation.claims import as_derivative, closing, inside
 from symbayes.derivation.display import (
@@ -24,6 +25,7 @@ from symbayes.derivation.display import (
     show_value,
 )
 from symbayes.derivation.formulas import show_expression, sum_of
+from symbayes.derivation.shortest_forms import arranged, length
 from symbayes.derivation.tree import (
     Call,
     Decimal,
@@ -40,7 +42,7 @@ from symbayes.derivation.tree import (
 )
 from symbayes.errors import UnsolvedError
 from symbayes.exact import balls
-from symbayes.exact.factoring import tidy
+from symbayes.exact.factoring import factor, tidy
 from symbayes.exact.rounding import Digits
 from symbayes.exact.scalars import Poly, Scalar, Symbol, digits_of, to_sympy
 from symbayes.explanation.brevity import is_long
@@ -48,12 +50,18 @@ from symbayes.explanation.in_numbers.quantile_steps import cell
 from symbayes.integration import atoms
 from symbayes.integration.rules.wording import table_rows
 from symbayes.integration.univariate import Univariate
+from symbayes.numerics.concavity import concave_coordinates
 from symbayes.numerics.curves import Curve
 from symbayes.numerics.derivatives import log_slope_terms, plain_log_slope
 from symbayes.numerics.extrema import Knot, MonotoneInterval, tail_bounds
 from symbayes.numerics.roots import COSTLY_BITS, ROOT_BITS, nearby
 
 _SLOPE_TERMS = 5  # past which a slope is described and not written out
+_LONGEST_TOP = 30  # in letters' worth, of an equation that is solved on the page
+_LOGARITHM = (
+    "The {} is highest where its logarithm is. The logarithm turns the product into a sum, which "
+    "is differentiated term by term."
+)
 
 
 class Objective(NamedTuple):
@@ -95,10 +103,7 @@ def _slope(
     objective: Objective, kernel: Kernel, x: Symbol, where: Sequence[Condition]
 ) -> tuple[Step, Node | None]:
     """The derivative of the logarithm, term by term and over one denominator."""
-    words = (
-        f"The {objective.name} is highest where its logarithm is. The logarithm turns the product "
-        "into a sum, which is differentiated term by term."
-    )
+    words = _LOGARITHM.format(objective.name)
     terms, rate = list(log_slope_terms(kernel, x)), plain_log_slope(kernel, x)
     if len(terms) > _SLOPE_TERMS or (is_long(kernel, x) and kernel.flat.symbols == {x}):
         return step(words), None
@@ -153,11 +158,37 @@ def formula(
     if written and plain:
         level = equation(put_in(written, {x: shown}), show(0))
         check.append(replace(level, posed=put_in(written, {x: show_value(value)})))
-    words = ("Set the slope to zero, and solve for ", Leaf(x), ".")
     assuming = tuple(c.expression() for c in given)
-    yield Step((*words, *(" This value does it:",) * bool(check)), tuple(check), assuming=assuming)
+    solving = _numerator(kernel, x, value)
+    words = ("Set the slope to zero, and solve for ", Leaf(x), ".")
+    yield Step(words, solving, assuming=assuming, claims=tuple(check))
     reason = "The slope is positive before it and negative after it, so this is the peak."
     yield _answer(reason, objective, value)
+
+
+def _numerator(kernel: Kernel, x: Symbol, value: Kernel) -> tuple[Equation, ...]:
+    """The factor of the slope that is zero at the peak, if it is short."""
+    rate = plain_log_slope(kernel, x)
+    above = [f for f, k in factor(rate)[1].items() if k > 0 and x in f.free_symbols] if rate else []
+    if not above or length(top := arranged(math.prod(above[1:], start=above[0]))) > _LONGEST_TOP:
+        return ()
+    return (Equation((top, show(0)), where=((x, show_value(value)),)),)
+
+
+def after_letters(found: Iterable[Step]) -> Iterator[Step]:
+    """The working in numbers, once the likelihood and its slope have been shown in letters."""
+    steps, seeking = [*found], tuple[str | Node, ...]()
+    searched = any(s.table for s in steps)  # then nothing is read off the slope in numbers
+    for s in steps:
+        head = s.equations[0].sides[0] if s.equations else None
+        if head == Label("L"):
+            seeking = (*s.reason, " ")
+        elif head == Label("slope") and not searched:
+            yield replace(s, reason=(*seeking, "Put the numbers into the slope."))
+            seeking = ()
+        elif s.reason != (_LOGARITHM.format(LIKELIHOOD.name),):
+            yield replace(s, reason=(*seeking, *s.reason))
+            seeking = ()
 
 
 def place_cell(place: Scalar | None, side: int) -> Prose:
@@ -185,9 +216,9 @@ def peak(
     if objective == LIKELIHOOD:
         ends = quoted_end(found[0].left.place, -1), " to ", quoted_end(found[-1].right.place, 1)
         whole = top.curve.kernel
-        stated = Equation(
-            (Label("L"), show(whole)), posed=Quantity(Label("L"), whole), assuming=where
-        )
+        varying = whole.split(frozenset({x}))[0] if x in whole.symbols else whole
+        sides, posed = (Label("L"), show(varying)), Quantity(Label("L"), whole)
+        stated = Equation(sides, (x,) * (varying != whole), posed=posed, assuming=where)
         words = ("Seek the greatest likelihood for ", Leaf(x), " from ", *ends, ".")
         yield Step(words, (stated,) * one)
     plain = one and not tail_bounds(found)
@@ -200,12 +231,24 @@ def peak(
         return
     if one:
         yield _slope(objective, top.curve.kernel, x, where)[0]
-    if signs != [1, -1] or top.side or tail_bounds(found):
+    humped = signs == [1, -1] and not top.side
+    if humped and one and tail_bounds(found) and _is_concave(top.curve, found):
+        yield step(f"The logarithm is concave, so the {objective.name} has no other peak.")
+    elif not humped or tail_bounds(found):
         yield course(objective, found)
+    elif one and not solved:
+        yield step(f"The slope changes sign only once, so the {objective.name} has one peak.")
     if not top.side and not solved:
         by_heights = top.curve.marginal and not _has_slope(top.curve)
         yield (_three_heights if by_heights else _sign_change)(objective, top, value)
     yield _answer("That is the highest point.", objective, value)
+
+
+def _is_concave(curve: Curve, found: list[MonotoneInterval]) -> bool:
+    region = Region({curve.x: Interval(found[0].left.place, found[-1].right.place)})
+    with suppress(UnsolvedError):
+        return concave_coordinates(Term(curve.kernel, region)) == {}
+    return False
 
 
 def course(objective: Objective, found: list[MonotoneInterval]) -> Step:

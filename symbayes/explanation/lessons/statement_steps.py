@@ -6,7 +6,7 @@ from dataclasses import replace
 import sympy
 from flint import fmpq
 
-from symbayes.algebra.kernel import ONE, Kernel, as_kernel
+from symbayes.algebra.kernel import ONE, Kernel, as_kernel, exponential, power
 from symbayes.algebra.regions import Condition
 from symbayes.algebra.rows import Entry, Frame, Statistic, deviations, entries_of, statistic
 from symbayes.algebra.terms import Term
@@ -31,7 +31,7 @@ from symbayes.derivation.tree import (
     Table,
     equation,
 )
-from symbayes.exact.factoring import completed_square
+from symbayes.exact.factoring import cancel, completed_square
 from symbayes.exact.scalars import (
     NO_SYMBOLS,
     Poly,
@@ -39,6 +39,7 @@ from symbayes.exact.scalars import (
     Symbol,
     as_integer,
     symbols_of,
+    terms_of,
     variable,
 )
 from symbayes.explanation import naming
@@ -140,11 +141,11 @@ def _raised_step(rows: LetteredRows, variables: Sequence[Symbol], legend: Legend
     own = [x for x in variables if x in plain.term.symbols]
     trial = _trial_frame(plain) if plain.several else None
     before, after = (show_arranged(r.shape(frozenset(own), trial)) for r in (plain, rows))
-    stated, power = first.equations[-1], quoted(weight)
-    label = Label("", arguments=(Power(Label("L", rows.tag, naming.names(own)), power),))
+    stated, index = first.equations[-1], quoted(weight)
+    label = Label("", arguments=(Power(Label("L", rows.tag, naming.names(own)), index),))
     sides = (label, after)
     chain = replace(stated, sides=sides, posed=Power(before, show(weight)), equalities=0)
-    words: Prose = (" Raise it to the power ", power, ", so that these data count for ", power)
+    words: Prose = (" Raise it to the power ", index, ", so that these data count for ", index)
     words += (" times as much as they would.",)
     return replace(first, reason=(*first.reason, *words), equations=(*first.equations, chain))
 
@@ -152,10 +153,10 @@ def _raised_step(rows: LetteredRows, variables: Sequence[Symbol], legend: Legend
 def power_steps(raised: Sequence[Raised], variables: Sequence[Symbol]) -> Iterator[Step]:
     """Each power of a likelihood, in numbers, for a lesson that has no letters for its data."""
     for part in raised:
-        base, power = shape(part.base, frozenset(variables)), quoted(part.weight)
+        base, weight = shape(part.base, frozenset(variables)), quoted(part.weight)
         words = (
             *("Some of the data have a likelihood proportional to ", quoted(base, show(base))),
-            *(". It is raised to the power ", power, ", so that they count for ", power),
+            *(". It is raised to the power ", weight, ", so that they count for ", weight),
             " times as much as they would.",
         )
         yield Step(words, detail="brief")
@@ -296,7 +297,36 @@ def counts_step(seen: Observed) -> Step | None:
     return Step((words,), table=table, detail="brief")
 
 
-def expression_step(term: Term, variables: Sequence[Symbol], legend: Legend, opening: str) -> Step:
+def _as_survival(term: Term, blocks: Sequence[LetteredRows], own: frozenset[Symbol]) -> Prose:
+    """What exp(−λt) means beside exponential observations of rate λ."""
+    kernel = term.kernel.split(own)[0]
+    if len(blocks) != 1 or kernel.powers or not kernel.exponent or term.region.conditions:
+        return ()
+    (rows,) = blocks
+    one, y = rows.one.kernel, variable(rows.datum)
+    rate = cancel(-one.exponent / y)
+    if (
+        not rate
+        or rows.datum in symbols_of(rate)
+        or one != power(rate, fmpq(1)) * exponential(-rate * y)
+    ):
+        return ()
+    time = cancel(-kernel.exponent / rate)
+    if symbols_of(time) & own or any(c < 0 for c in terms_of(time).values()):
+        return ()
+    return (
+        *(" It is the probability of no event in a further time ", quoted(time), ", which is "),
+        "what censored observations contribute if their times have that total.",
+    )
+
+
+def expression_step(
+    term: Term,
+    variables: Sequence[Symbol],
+    legend: Legend,
+    opening: str,
+    blocks: Sequence[LetteredRows] = (),
+) -> Step:
     """A likelihood that is one formula, or a `FURTHER` factor of it that is."""
     further = opening == FURTHER
     own = [x for x in variables if x in term.symbols]
@@ -314,6 +344,7 @@ def expression_step(term: Term, variables: Sequence[Symbol], legend: Legend, ope
             else ()
         ),
         *((" It is 0 unless ", *listed(limits), ".") if limits else ()),
+        *_as_survival(term, blocks, frozenset(own)),
     )
     return Step(words, (chain,), detail="brief")
 

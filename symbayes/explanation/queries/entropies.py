@@ -200,6 +200,13 @@ def _summed(piece: Piece, constant: Node, means: Sequence[Scalar], side: int) ->
     return _with_constant(piece, constant, terms, side)
 
 
+def _term_at(kernels: Sequence[Kernel], x: Symbol, value: Scalar, side: int) -> Node:
+    """p log(p/q), or −p log p."""
+    p, *q = (arranged(cancel(kernel.subs({x: value}).exact)) for kernel in kernels)
+    term = product_of([p, Call("log", (Fraction(p, *q) if q else p,))])
+    return term if side > 0 else Negative(term)
+
+
 def _in_letters(
     d: LetteredDensity, other: Named | None, legend: Legend, names: Names, answer: Answer
 ) -> list[Step] | None:
@@ -221,6 +228,20 @@ def _in_letters(
         whole = cancel(found.value.exact) * names.side
     except SymbayesError:
         return None
+    scope = LetteredDensity(replace(d.lettered, legend=legend))
+    if (
+        (axis := d.support)
+        and axis.discrete
+        and (axis.lower, axis.upper) == (fmpq(0), fmpq(1))
+        and not second[1:]
+    ):
+        kernels = [piece.p.kernel, *[piece.q] * bool(other)]
+        if any(legend.value(k.subs({d.x: fmpq(v)}).exact) == 0 for k in kernels for v in (0, 1)):
+            return None  # 0 log 0 is no formula to put numbers into
+        terms = [_term_at(kernels, d.x, fmpq(v), names.side) for v in (1, 0)]
+        return [
+            scope.by_formula(("Each of the two values gives one term.",), answer, sum_of(terms))
+        ]
     constant, formula = _log_of_constant(piece), arranged(whole)
     summed = _summed(piece, constant, means, names.side)
     formula = min(summed, formula, key=length)
@@ -242,7 +263,6 @@ def _in_letters(
     if chains:
         words = ("Under ", *d.name, ", each term has a known mean.")
         steps.append(Step(words, chains, detail="brief"))
-    scope = LetteredDensity(replace(d.lettered, legend=legend))
     last = "Put those in." if chains else "It is a constant, and so its own average."
     return [*steps, scope.by_formula((last,), answer, formula)]
 

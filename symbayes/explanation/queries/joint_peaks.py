@@ -41,11 +41,12 @@ from symbayes.exact import balls
 from symbayes.exact.factoring import cancel, factor
 from symbayes.exact.polynomials import linear
 from symbayes.exact.scalars import NO_SYMBOLS, Scalar, Symbol, add, symbols_of
-from symbayes.explanation.in_numbers.mode_steps import DENSITY, Objective
+from symbayes.explanation.in_numbers.mode_steps import DENSITY, LIKELIHOOD, Objective
 from symbayes.explanation.letters.formulas import CERTIFIED, figure, is_opaque
+from symbayes.explanation.letters.lettering import shape
 from symbayes.explanation.queries.density import LetteredDensity
 from symbayes.explanation.queries.information import signed
-from symbayes.explanation.queries.log_slopes import log_derivative, oriented
+from symbayes.explanation.queries.log_slopes import log_derivative, log_slope, logarithm, oriented
 from symbayes.integration.rules.wording import listed
 from symbayes.numerics import profiles
 from symbayes.numerics.derivatives import log_slope_terms, plain_log_slope
@@ -155,6 +156,35 @@ def steps(
         yield from _in_numbers(objective, part, answers, alone=alone, d=d if alone else None)
 
 
+def in_letters(
+    d: LetteredDensity, objective: Objective, peak: Peak, kernels: Mapping[Symbol, Kernel]
+) -> list[Step] | None:
+    """The steps to a peak that has a formula in the lesson's letters. The last has the numbers."""
+    answers = {x: _Answer(kernel, label(objective, x)) for x, kernel in kernels.items()}
+    return _in_letters(d, objective, peak, answers)
+
+
+def score_steps(d: LetteredDensity) -> list[Step]:
+    """The log-likelihood and its slope in letters, for a maximum that has no formula in them."""
+    smooth = not any(axis.discrete for axis in d.lettered.term.region.axes.values())
+    slopes = _lettered_slopes(d) if smooth else ()
+    words = ("Differentiate the log-likelihood. Its slope is zero at a peak.",)
+    return [*_logarithm(d), Step(words, slopes)] if slopes else []
+
+
+def _logarithm(d: LetteredDensity) -> Iterator[Step]:
+    """The log-likelihood in letters, if it is short."""
+    term, own = d.lettered.term, frozenset(d.variables)
+    kernel, known = shape(term.kernel, own), (*_known(term.region), *d.legend.facts)
+    with suppress(SymbayesError):
+        node = logarithm(kernel, oriented(kernel, d.legend, known))
+        if length(node) <= _LONGEST and not is_opaque(node):
+            name = Label("ℓ", arguments=between(", ", map(Leaf, d.variables)))
+            posed = Call("log", (show_arranged(kernel),))
+            words = ("The likelihood is highest where its logarithm is. Less a constant, that is",)
+            yield Step(words, (Equation((name, node), posed=posed, assuming=known),))
+
+
 def single(d: LetteredDensity, objective: Objective, term: Term, at: Kernel) -> list[Step] | None:
     """The steps to a peak in one variable, if that has a formula in the lesson's letters."""
     with suppress(SymbayesError):
@@ -193,7 +223,13 @@ def _in_letters(
             for x, a in answers.items()
         )
         last = Step(("So the highest point is at",), tuple(chains), detail="brief")
-        return [*d.opening, *_stages(objective, found), last]
+        turning = objective == LIKELIHOOD and not all(s.side for s in found)
+        return [
+            *d.opening,
+            *(_logarithm(d) if turning else ()),
+            *_stages(objective, found),
+            last,
+        ]
     return None
 
 
@@ -238,7 +274,9 @@ def _in_numbers(
         words = ("The first is higher than any other.",)
     elif part.shares:
         exponents = listed(map(figure, part.shares.values()))
-        words = (*_LAGRANGE, " The exponents are ", *exponents, ".")
+        named = d and d.lettered.named and d.lettered.named.family == "Dirichlet"
+        whose = ", each 1 less than its Dirichlet parameter," * bool(named)
+        words = (*_LAGRANGE, f" The exponents{whose} are ", *exponents, ".")
         whole = figure(add(part.shares.values()))
         sides = {
             x: Fraction(figure(e), whole)
@@ -356,7 +394,18 @@ def _stages(
             )
             words += ("The slope passes from positive to negative at ", Leaf(s.x), " = ")
             words += (Claimed(best, level), ".")
-        yield Step(words, (_slope(s.term, s.x, slope),))
+        yield Step(words, (_term_by_term(_slope(s.term, s.x, slope), s),))
+
+
+def _term_by_term(chain: Equation, s: Stage) -> Equation:
+    """The sum that differentiating gives, before any form with one denominator."""
+    name, whole = chain.sides
+    apart = None if s.side else log_slope(s.term.kernel.split(frozenset({s.x}))[0], s.x)
+    if not (isinstance(apart, Sum) and isinstance(whole, Claimed)):
+        return chain
+    first = replace(whole, shown=apart)
+    sides = (first,) if isinstance(whole.shown, Sum) else (first, whole.shown)
+    return Equation((name, *sides), assuming=_known(s.term.region))
 
 
 def _lettered_slopes(d: LetteredDensity) -> tuple[Equation, ...]:

@@ -7,22 +7,18 @@ from collections.abc import Iterator, Sequence
 from flint import fmpq
 
 from symbayes.algebra.evaluation import compare
-from symbayes.algebra.kernel import Kernel, as_kernel, power
+from symbayes.algebra.kernel import Kernel, as_kernel
 from symbayes.algebra.regions import Region
 from symbayes.derivation.arithmetic import put_in
 from symbayes.derivation.claims import as_derivative
-from symbayes.derivation.display import show, show_arranged
-from symbayes.derivation.formulas import number, sum_of
-from symbayes.derivation.indexed import RowProduct
-from symbayes.derivation.shortest_forms import arranged, length
+from symbayes.derivation.display import show_arranged
+from symbayes.derivation.formulas import number
+from symbayes.derivation.shortest_forms import arranged
 from symbayes.derivation.tree import (
     Call,
     Equation,
-    Fraction,
-    Indexed,
     Label,
     Leaf,
-    Negative,
     Node,
     Prose,
     Step,
@@ -30,21 +26,19 @@ from symbayes.derivation.tree import (
 )
 from symbayes.errors import SymbayesError
 from symbayes.exact.factoring import cancel, factor
-from symbayes.exact.polynomials import derivative, linear
-from symbayes.exact.scalars import Poly, Scalar, Symbol, symbols_of, terms_of
+from symbayes.exact.polynomials import linear
+from symbayes.exact.scalars import Scalar, Symbol, symbols_of
 from symbayes.explanation.catalogue import Catalogued
-from symbayes.explanation.letters.formulas import chance, figure, is_opaque, solving_words
+from symbayes.explanation.letters.formulas import chance, figure, solving_words
 from symbayes.explanation.letters.lettering import shape
 from symbayes.explanation.queries.density import Answer, LetteredDensity, show_formula
-from symbayes.explanation.queries.information import added
+from symbayes.explanation.queries.log_slopes import log_slope
 from symbayes.explanation.queries.quantiles import share_between, solving, standard_score
 from symbayes.explanation.queries.shares import Shares
 from symbayes.explanation.queries.standard_form import StandardForm
 from symbayes.integration.rules.wording import listed
 from symbayes.integration.univariate import Univariate
-from symbayes.numerics.derivatives import log_slope_terms, plain_log_slope
-
-_LONGEST_SLOPE = 30  # in letters' worth
+from symbayes.numerics.derivatives import plain_log_slope
 
 
 def mode(d: LetteredDensity, answer: Answer, dist: Univariate) -> Iterator[Step] | None:
@@ -54,7 +48,7 @@ def mode(d: LetteredDensity, answer: Answer, dist: Univariate) -> Iterator[Step]
     kernel = shape(d.kernel, frozenset({d.x}))
     end = _end_at(d, answer.kernel)
     smooth = alone and (dist.symbols or len(dist.pieces) == 1)
-    slope = _slope(kernel, d.x) if smooth else None
+    slope = log_slope(kernel, d.x) if smooth else None
     if slope is None:
         return None if dist.symbols else _searched(d, answer, alone)
     return _by_slope(d, answer, kernel, slope, end)
@@ -71,37 +65,6 @@ def _end_at(d: LetteredDensity, value: Kernel) -> tuple[str, Scalar] | None:
     ends = (("lower", d.axis.lower), ("upper", d.axis.upper)) if d.axis else ()
     found = ((w, e) for w, e in ends if e is not None and _equal(value, d.legend.value(e)))
     return next(found, None)
-
-
-def _slope(kernel: Kernel, x: Symbol) -> Node | None:
-    """The derivative of the logarithm, with a term for each factor."""
-    terms: list[Node] = []
-    others: list[Scalar] = []
-    try:
-        for base, e in kernel.powers.items():
-            if isinstance(base, RowProduct):
-                if (inner := _slope(base.kernel**e, x)) is None:
-                    return None
-                terms.append(Indexed("sum", inner, base.frame))
-            elif (
-                isinstance(base, Poly)
-                and x not in symbols_of(e)
-                and isinstance(rate := derivative(base, x), fmpq)
-            ):
-                # The exponent stays whole, as in (a − 1)/x.
-                side = -1 if all(c < 0 for c in terms_of(e).values()) else 1
-                term = Fraction(arranged(e * abs(rate) * side), show(base))
-                terms.append(Negative(term) if rate * side < 0 else term)
-            else:
-                others += (cancel(t.exact) for t in log_slope_terms(power(base, e), x))
-        rest = added(others, Region())  # those of a link function mostly cancel
-        terms += rest.terms if isinstance(rest, Sum) else [rest] * bool(others)
-        terms += [arranged(cancel(s)) for s in [derivative(kernel.exponent, x)] if s != 0]
-    except SymbayesError:
-        return None
-    terms.sort(key=lambda term: isinstance(term, Negative))
-    found = sum_of(terms)
-    return found if terms and length(found) <= _LONGEST_SLOPE and not is_opaque(found) else None
 
 
 def _by_slope(

@@ -14,6 +14,7 @@ from symbayes.errors import SymbayesError, UnsolvedError
 from symbayes.exact.scalars import NO_SYMBOLS, Symbol
 from symbayes.explanation.in_numbers.integral_steps import assuming
 from symbayes.explanation.in_numbers.model_steps import normalising
+from symbayes.explanation.lessons.general.counted import Counted
 from symbayes.explanation.lessons.lesson import Lesson
 from symbayes.explanation.lessons.statement_steps import (
     COUNTED,
@@ -48,6 +49,8 @@ class StatedLesson(Lesson):
 
     weighs = False
     """Whether its wording allows for rows whose likelihood is raised to a power."""
+    counted: Counted | None = None
+    """The `rest`, if it has a letter for the count of each category."""
 
     def __init__(self, structure: Structure, suffix: str) -> None:
         self.structure = structure
@@ -107,7 +110,9 @@ class StatedLesson(Lesson):
     def _model_steps(self) -> list[Step]:
         variables = self.structure.variables
         steps = [likelihood_step(block, variables, self.legend) for block in self.blocks]
-        if self.rest is not None:
+        if self.counted is not None:
+            steps += self.counted.steps(variables)
+        elif self.rest is not None:
             seen = self.structure.observed
             counts = counts_step(seen[0]) if not steps and len(seen) == 1 and seen[0] else None
             opening = COUNTED if counts else FURTHER if steps else FORMULA
@@ -121,7 +126,7 @@ class StatedLesson(Lesson):
                 steps += power_steps(self.structure.raised, variables)
                 opening = FURTHER if self.blocks else "That gives the likelihood."
             steps += filter(None, [counts])
-            steps.append(expression_step(self.rest, variables, self.legend, opening))
+            steps.append(expression_step(self.rest, variables, self.legend, opening, self.blocks))
         return steps
 
     @property

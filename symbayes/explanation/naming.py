@@ -26,6 +26,7 @@ from symbayes.exact import balls
 from symbayes.exact.scalars import Poly, Scalar, Symbol, add, symbols_of, variable
 from symbayes.explanation.catalogue import Catalogued
 from symbayes.integration.engine import ENGINE, Move, integrate
+from symbayes.integration.independence import independent_parts
 from symbayes.integration.rule import Integrand, Named, Solution
 from symbayes.integration.rules.wording import listed, table_rows
 from symbayes.integration.univariate import Univariate
@@ -164,31 +165,42 @@ def _integrated(move: Move) -> list[tuple[list[Symbol], Kernel]]:
     return [([x for x in move.term.region.axes if move.variable in (None, x)], move.term.kernel)]
 
 
-def mixed_factors(found: Sequence[Term]) -> tuple[Prose, list[Form]] | None:
-    """Independent variables, of which one follows a mixture: in words, and the families named."""
-    if not 1 < len(found) <= MOST_DESCRIBED_PIECES or any(
-        t.symbols - {*t.region.axes} for t in found
-    ):
+def mixed_factors(
+    found: Sequence[Term], only: Symbol | None = None
+) -> tuple[Prose, list[Form]] | None:
+    """Independent variables, of which some follow mixtures: in words, and the families named."""
+    if len(found) < 2 or any(t.symbols - {*t.region.axes} for t in found):
         return None
-    rows = [dict(factorise([cell]) or ()) for cell in found]
-    if len(rows[0]) < 2 or any(row.keys() != rows[0].keys() for row in rows):
+    parts = independent_parts(found) or ()
+    if len(parts) < 2:
         return None
-    mixed = [
-        name for name in rows[0] if any(row[name].named != rows[0][name].named for row in rows)
-    ]
-    if len(mixed) != 1 or any(" | " in name for name in rows[0]):
+    plain: list[tuple[Prose, Form]] = []
+    mixed: list[Prose] = []
+    named: list[Form] = []
+    for part in (p for p in parts if only is None or only in p[0].region.axes):
+        own = [*part[0].region.axes]
+        forms = [recognise(own, [cell]) for cell in part[:MOST_DESCRIBED_PIECES]]
+        known = [form for form in forms if form and not form.cut]
+        if len(known) < len(part):
+            return None
+        named += known
+        if not part[1:]:
+            plain.append((names(own), known[0]))
+            continue
+        masses = [integrate([cell]).kernel for cell in part]
+        if any(sign(mass) <= 0 for mass in masses):
+            return None
+        weights = [quoted(w := mass / total(masses), compact(w)) for mass in masses]
+        law = mixture([form.description() for form in known], weights)
+        mixed.append((*names(own), *distributed(law)))
+    if not mixed:
         return None
-    masses = (integrate([cell]).kernel for cell in found)
-    if any(sign(cell.kernel.flat.split(cell.region.variables)[1]) <= 0 for cell in found):
-        return None
-    weights = [quoted(mass, compact(mass)) for mass in masses]
-    others = factors_in_words([item for item in rows[0].items() if item[0] != mixed[0]])
-    own = mixture([row[mixed[0]].description() for row in rows], weights)
-    link = " and, independently of that, "
-    if others[-1] == ", independently":
-        others, link = others[:-1], " and, all independently, "
-    words = (*others, link, *mixed[0], *distributed(own))
-    return words, [form for row in rows for form in row.values()]
+    others = tuple(w for w in factors_in_words(plain) if w != ", independently")
+    if len(mixed) == 1:
+        link = " and, all independently, " if plain[1:] else " and, independently of that, "
+        return (*others, *[link] * bool(plain), *mixed[0]), named
+    words = [w for clause in filter(None, (others, *mixed)) for w in ("; ", *clause)]
+    return (*words[1:], "; all independently"), named
 
 
 def factors_in_words(factors: Sequence[tuple[Prose, Form]]) -> Prose:

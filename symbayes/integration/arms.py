@@ -12,12 +12,12 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import pairwise
-from typing import Literal, NamedTuple, TypeAlias, TypeVar
+from typing import Literal, NamedTuple, TypeAlias, TypeVar, cast
 
 from flint import arb, fmpq, fmpq_poly
 
-from symbayes.algebra.cells import cells, independent_groups
-from symbayes.algebra.evaluation import compare
+from symbayes.algebra.cells import cells
+from symbayes.algebra.evaluation import compare, sign
 from symbayes.algebra.factors import SolvedIntegral, indicator
 from symbayes.algebra.kernel import ONE, ZERO, Factor, Kernel, as_kernel, power, total
 from symbayes.algebra.regions import Condition, Interval, Region
@@ -29,6 +29,7 @@ from symbayes.exact.balls import Ball, Point
 from symbayes.exact.factoring import cancel
 from symbayes.exact.scalars import HALF, Poly, Scalar, Symbol, as_integer, univariate, variable
 from symbayes.integration.engine import ENGINE, integrate, marginalise
+from symbayes.integration.independence import independent_parts
 from symbayes.integration.rule import Integrand, Named
 from symbayes.integration.univariate import Piece, Univariate
 from symbayes.numerics.marginals.marginal import Hill
@@ -68,12 +69,12 @@ class Affine(NamedTuple):
 def independent_laws(terms: Sequence[Term], held: Iterable[Symbol]) -> dict[Symbol, list[Term]]:
     """The density of each variable; `UnsolvedError` unless they are independent, with formulas."""
     wanted, laws = frozenset(held), {}
-    if len(terms) == 1 and terms[0].symbols == terms[0].region.variables:
-        for group in independent_groups(terms[0])[1]:
-            if len(own := wanted & group.region.variables) == 1:
+    if all(term.symbols == term.region.variables for term in terms):
+        for part in independent_parts(terms) or ():
+            if len(own := wanted & part[0].region.variables) == 1:
                 (u,) = own
-                if isinstance(group.region.axes[u], Interval):
-                    found = [cell for term in marginalise([group], own)[0] for cell in cells(term)]
+                if all(isinstance(term.region.axes[u], Interval) for term in part):
+                    found = [cell for term in marginalise(part, own)[0] for cell in cells(term)]
                     if all(len(c.region.axes) == 1 and not c.region.conditions for c in found):
                         laws[u] = found
     if laws.keys() != wanted:
@@ -129,12 +130,25 @@ class Arm:
         terms: dict[Side, list[Term]] = {-1: self._tail(-1), 0: self._density, 1: self._tail(1)}
         return {side: Univariate(self.t, tuple(own)).pieces for side, own in terms.items()}
 
+    @cached_property
+    def components(self) -> list[tuple[Kernel, Arm]]:
+        """Each with its weight, if it is a mixture of distributions that share one range."""
+        if not self.law[1:] or any(cell.region != self.law[0].region for cell in self.law):
+            return []
+        weights = [integrate([cell]).kernel.flat for cell in self.law]
+        if not all(w.closed and sign(w) > 0 for w in weights):
+            return []
+        pairs = zip(weights, self.law, strict=True)
+        return [(w, Arm(self.quantity, [cell * w**-1], self.t)) for w, cell in pairs]
+
     def beyond(self, side: int, at: Scalar) -> list[Term]:
         """The integrals that define a tail."""
         cut = [Condition((self.quantity.value - at) * side)]
         return [Term(cell.kernel, cell.region.where(cut)) for cell in self.law]
 
     def _tail(self, side: int) -> list[Term]:
+        if self.components:
+            return [term * w for w, arm in self.components for term in arm._tail(side)]
         if (found := self._named_tail(side)) is not None:
             return found
         found = []
@@ -244,6 +258,11 @@ class Arm:
     @cached_property
     def degree(self) -> float:
         """Of its cdf, if that is a rational polynomial on each of some rational ranges."""
+        if self.components:
+            highest = max(arm.degree for _, arm in self.components)
+            weights = (w.exact for w, _ in self.components)
+            rational = highest <= _MOST_DEGREE and all(isinstance(w, fmpq) for w in weights)
+            return highest if rational else math.inf
         most = 0
         for term in self._density:
             axis, kernel = term.region.axes[self.t], term.kernel.split(frozenset({self.t}))[0]
@@ -260,6 +279,9 @@ class Arm:
 
     @cached_property
     def _polynomial(self) -> fmpq_poly:
+        if self.components:
+            parts = (arm._polynomial * cast(fmpq, w.exact) for w, arm in self.components)
+            return sum(parts, fmpq_poly())
         (term,) = self._density
         powers = term.kernel.split(frozenset({self.t}))[0].powers.items()
         factors = (univariate(b, self.t) ** as_integer(e) for b, e in powers)  # type: ignore[arg-type, operator]

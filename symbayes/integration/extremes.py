@@ -149,9 +149,7 @@ class Contest:
     @classmethod
     def of(cls, event: Boolean, terms: Sequence[Term]) -> Contest | None:
         event = _without_ties(event)
-        if len(terms) > 1 or not all(
-            isinstance(terms[0].region.axes.get(x), Interval) for x in event.free_symbols
-        ):
+        if not all(isinstance(terms[0].region.axes.get(x), Interval) for x in event.free_symbols):
             return None
         parts = event.args if isinstance(event, sympy.And | sympy.Or) else [event]
         if not all(part.is_Relational and part.rel_op not in ("==", "!=") for part in parts):
@@ -193,8 +191,9 @@ class Contest:
                 return None
             rivals.append((_affine(-line[0] / line[1]), _side(-line[1])))
         lines = [line for line, _ in rivals if line and line.u is not None]
-        # Two arms have rules and lessons of their own, which a margin or a ratio may defeat.
-        if (pair := len(lines) < 2) and all(a.slope == 1 and a.shift == 0 for a in lines):
+        # Two arms have rules and lessons of their own, but not for a margin, ratio or mixture.
+        pair = len(lines) < 2 and not terms[1:]
+        if pair and all(a.slope == 1 and a.shift == 0 for a in lines):
             return None
         rivals.sort(key=lambda pair: _in_order(pair[0]))  # type: ignore[arg-type, return-value]
         leader, *arms = _arms([Affine(hub, fmpq(1), fmpq()), *(a for a, _ in rivals)], terms)
@@ -436,16 +435,16 @@ class ExtremeUnivariate(Univariate):
     @cached_property
     def parts(self) -> tuple[Term, ...]:
         assert self.extreme is not None
-        plain = self.is_one_kernel or all(_is_elementary(term.kernel) for term in self.posed)
+        plain = self.is_one_kernel or all(is_elementary(term.kernel) for term in self.posed)
         if plain or (density := _ExtremeDensity.of(self.extreme)) is None:
             return tuple(marginal_cells(self.x, self.terms))
         whole = Interval(self.extreme.end(-1), self.extreme.end(1))
         return (Term(as_kernel(density), Region({self.x: whole})),)
 
 
-def _is_elementary(kernel: Kernel) -> bool:
+def is_elementary(kernel: Kernel) -> bool:
     bases = (b for b in kernel.flat.powers if isinstance(b, Factor) and b.symbols)
-    return all(isinstance(b, Total) and all(map(_is_elementary, b.parts)) for b in bases)
+    return all(isinstance(b, Total) and all(map(is_elementary, b.parts)) for b in bases)
 
 
 @record
@@ -505,8 +504,8 @@ class ExtremeMean:
 
     @cached_property
     def value(self) -> Kernel:
-        areas, posed = self._by_areas(), self.posed()
-        found = closed_form(posed, self.extreme.arms) or areas
+        posed = self.posed()
+        found = closed_form(posed, self.extreme.arms) or self._by_areas()
         if self.is_small:
             return as_kernel(SolvedIntegral(posed, found))
         return found

@@ -245,7 +245,14 @@ def _action(beliefs: Beliefs, name: str, loss: Expr) -> Action:
         result = beliefs.expectation(loss)
     except DivergenceError as error:
         raise DivergenceError(f"The action {name!r} has no finite expected loss. {error}") from None
-    return Action(name, result.kernel, loss, result)
+    held = [x for x in beliefs.variables if loss.has(x)]
+    alone = len(held) == 1 < len(beliefs.variables)
+    marginal = partial(_marginal_origin, beliefs, held[0]) if alone else tuple
+    return Action(name, result.kernel, loss, result, marginal)
+
+
+def _marginal_origin(beliefs: Beliefs, x: Symbol) -> Iterator[Step]:
+    return beliefs.marginal(x).origin()
 
 
 def _least(values: Sequence[Kernel]) -> tuple[list[int], bool]:

@@ -6,6 +6,7 @@ from symbayes.explanation.lessons.general.stated_lesson import StatedLesson
 from symbayes.explanation.lessons.general.table_lesson import TableLesson
 from symbayes.explanation.lessons.general.update_lesson import UpdateLesson
 from symbayes.explanation.lessons.groups.lesson import GroupLesson
+from symbayes.explanation.lessons.groups.separate_mixtures import SeparateMixturesLesson
 from symbayes.explanation.lessons.groups.shares_lesson import SharesLesson
 from symbayes.explanation.lessons.lesson import Lesson
 from symbayes.explanation.lessons.linear.lesson import LinearLesson
@@ -17,6 +18,7 @@ LESSONS: tuple[type[Lesson], ...] = (
     VectorLesson,
     SharesLesson,
     GroupLesson,
+    SeparateMixturesLesson,
     MixtureLesson,
     HistogramLesson,
     UpdateLesson,

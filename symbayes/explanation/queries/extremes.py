@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from typing import cast
 
 import sympy
 from flint import fmpq
 
-from symbayes.algebra.kernel import ONE, Kernel, product, total
+from symbayes.algebra.kernel import ONE, Kernel, as_kernel, exponential, product, total
 from symbayes.algebra.regions import Condition, Interval, Region
 from symbayes.algebra.sorting import outermost
 from symbayes.algebra.terms import Term, times
-from symbayes.derivation.claims import closing
+from symbayes.derivation.claims import closing, evaluation
 from symbayes.derivation.display import quoted, show, show_arranged, show_end
 from symbayes.derivation.formulas import (
     between,
@@ -25,25 +26,37 @@ from symbayes.derivation.formulas import (
     sum_of,
 )
 from symbayes.derivation.formulas import symbol_order as order
-from symbayes.derivation.integral_display import posed_as, throughout
+from symbayes.derivation.integral_display import posed_as, show_over, throughout
 from symbayes.derivation.parts import walk
 from symbayes.derivation.shortest_forms import arranged, length
 from symbayes.derivation.tree import (
     Abbreviation,
     Call,
     Equation,
+    Fraction,
     Integral,
     Label,
     Leaf,
     Negative,
     Node,
     Power,
+    Product,
     Prose,
     Quantity,
     Step,
     Table,
 )
-from symbayes.exact.scalars import Scalar, symbols_of, to_sympy, unused_symbols, variable
+from symbayes.exact.factoring import real_power
+from symbayes.exact.scalars import (
+    HALF,
+    Scalar,
+    Symbol,
+    from_sympy,
+    symbols_of,
+    to_sympy,
+    unused_symbols,
+    variable,
+)
 from symbayes.explanation import naming
 from symbayes.explanation.letters.formulas import TABULATED, figure
 from symbayes.explanation.letters.lettering import has_long_constant, shape
@@ -54,6 +67,7 @@ from symbayes.integration.extremes import (
     Extreme,
     ExtremeMean,
     LinearInExtremes,
+    is_elementary,
     joint_law,
 )
 from symbayes.printing.letters import GREEK, parts
@@ -128,17 +142,15 @@ class _Notation:
 
     def opening(self, *, density: bool) -> Step:
         """Who is compared, and the name of each one's cdf."""
-        rows, claims, formulas = [], list[Equation](), list[Prose]()
+        rows, claims, formulas = list[tuple[Prose, Prose]](), list[Equation](), list[Prose]()
         for u, arm in self.arms.items():
-            form = naming.recognise([u], arm.law)
-            claims += form.claims() if form else ()
+            forms = [naming.recognise([u], own.law) for _, own in arm.components or [(ONE, arm)]]
+            claims += (claim for form in forms if form for claim in form.claims())
             plain = Arm(arm.quantity._replace(slope=fmpq(1), shift=fmpq()), arm.law, self.t)
             name = self.function(plain, -1, variable(self.t))
-            rows.append(((Leaf(u),), form.description() if form else naming.formula([u], arm.law)))
-            cdf = _formula(plain.inside(-1)) if len(plain.pieces[-1]) == 1 else None
-            if cdf is not None and "gamma_cdf" in _calls(cdf):  # its letter P would mislead
-                cdf = less(show(1), _formula(plain.inside(1)))
-            if cdf is not None and length(cdf) <= _LONGEST_CELL and "gamma_cdf" not in _calls(cdf):
+            law = forms[0].description() if forms[0] else naming.formula([u], arm.law)
+            rows.append(((Leaf(u),), (f"a mixture of {len(forms)}",) if forms[1:] else law))
+            if (cdf := _cdf(plain)) is not None:
                 sides = posed_as(plain.beyond(-1, variable(self.t))), cdf
                 claims.append(Equation(sides, assuming=throughout(Region({self.t: plain.support}))))
                 formulas.append((name, " = ", Quantity(cdf, plain.inside(-1))))
@@ -157,7 +169,13 @@ class _Notation:
         if used := [(text,) for name, text in TABULATED.items() if name in called]:
             words += (" The table uses ", *clauses(used, ", and "), ".")
         header = ("parameter",), ("distribution",), ("distribution function, on its range",)
-        table = Table(header, tuple((*r, f) for r, f in zip(rows, formulas, strict=True)))
+        lines: list[tuple[Prose, ...]] = [
+            header,
+            *((*r, f) for r, f in zip(rows, formulas, strict=True)),
+        ]
+        if any(arm.components for arm in self.arms.values()) and all(f[1:] for f in formulas):
+            lines = [line[::2] for line in lines]  # a mixture's formula says all, and is wide
+        table = Table(lines[0], tuple(lines[1:]))
         return Step(words, table=table, claims=tuple(claims))
 
     def product_rule(self, factors: Factors, why: str) -> Step:
@@ -195,7 +213,34 @@ def _calls(part: object) -> set[str]:
 
 def _formula(kernel: Kernel) -> Node:
     short = kernel.digits < _LONGEST_CELL and length(show(kernel)) <= 3 * _LONGEST_CELL
-    return min(arranged(kernel.exact), show(kernel), key=length) if short else show(kernel)
+    if not short or isinstance(other := arranged(kernel.exact), Leaf):  # that would hide a call
+        return show(kernel)
+    return min(other, show(kernel), key=length)
+
+
+def _cdf(arm: Arm) -> Node | None:
+    """Its formula, if that is short; for a mixture, the weighted sum of its components'."""
+    if arm.components:
+        pairs = [(figure(w), cdf) for w, own in arm.components if (cdf := _cdf(own))]
+        whole = len(pairs) == len(arm.components)
+        return sum_of([product_of([*pair]) for pair in pairs]) if whole else None
+    if len(arm.pieces[-1]) != 1:
+        return None
+    assert arm.quantity.u is not None
+    form = naming.recognise([arm.quantity.u], arm.law)
+    if form and form.named.family == "Normal" and not form.cut:
+        return _normal_cdf(arm.t, **cast(dict[str, Scalar], form.named.arguments))
+    cdf = _formula(arm.inside(-1))
+    if "gamma_cdf" in _calls(cdf):  # its letter P would mislead
+        cdf = less(show(1), _formula(arm.inside(1)))
+    return cdf if length(cdf) <= _LONGEST_CELL and "gamma_cdf" not in _calls(cdf) else None
+
+
+def _normal_cdf(t: Symbol, mean: Scalar, variance: Scalar) -> Node:
+    """Φ of the standard score."""
+    gap = sum_of([Leaf(t), *[figure(as_kernel(-mean))] * (mean != 0)])
+    sd = figure(as_kernel(real_power(variance, HALF)))
+    return Call("normal_cdf", (gap if variance == 1 else Fraction(gap, sd),))
 
 
 def _complement(factors: Factors, at: Scalar) -> Node:
@@ -229,6 +274,15 @@ def _method(value: Kernel, arms: Sequence[Arm]) -> str:
     return "With the formulas put in, the integral has a closed form."
 
 
+def _put_in(curve: CdfProduct, over: Interval, value: Kernel) -> list[Node]:
+    """The integral with its formulas, where they multiply out to one that is done at sight."""
+    terms = curve.terms(over) if value.closed else ()
+    if len(terms) != 1 or not is_elementary(terms[0].kernel):
+        return []
+    ((t, axis),), body = terms[0].region.axes.items(), _formula(terms[0].kernel)
+    return [show_over(body, t, axis)] * (length(body) <= _LONGEST_CELL // 2)
+
+
 def contest_steps(contest: Contest, label: Label, given_data: bool) -> Iterator[Step]:
     notation, leader, value = _Notation(contest.arms, given_data), contest.leader, contest.value
     yield notation.opening(density=isinstance(leader, Arm))
@@ -242,7 +296,8 @@ def contest_steps(contest: Contest, label: Label, given_data: bool) -> Iterator[
             *("Given ", given, f", {chance} the probability of the event. Average it over the "),
             *("density of ", u, ". " + _method(value, contest.arms)),
         )
-        yield closing(words, label, notation.integral(contest.integrand, LINE), value=value)
+        posed = notation.integral(contest.integrand, LINE)
+        yield closing(words, label, posed, *_put_in(contest.integrand, LINE, value), value=value)
         return
     sides = [notation.written(contest.integrand, leader)]
     if not contest.opposite and len(contest.rivals) <= _MOST_WRITTEN:
@@ -260,9 +315,76 @@ def _subject(mean: ExtremeMean) -> Node:
     return less(*(best, quoted(mean.chosen.quantity.value))[:: extreme.direction])
 
 
+def _normal_pair(mean: ExtremeMean) -> list[naming.Form]:
+    """The distributions of its arms, if it is a plain mean of two normal ones."""
+    arms = mean.extreme.arms
+    if len(arms) != 2 or mean.power != 1:
+        return []
+    forms = (naming.recognise([u], arm.law) for arm in arms if (u := arm.quantity.u) is not None)
+    normal = [form for form in forms if form and form.named.family == "Normal" and not form.cut]
+    return normal if len(normal) == 2 else []
+
+
+def _by_difference(
+    mean: ExtremeMean, pair: Sequence[naming.Form], label: Label, value: Kernel
+) -> Iterator[Step]:
+    """The better of two normal arms is one of them, plus the positive part of a normal gap."""
+    arms, way = mean.extreme.arms, mean.extreme.direction
+    order = slice(None, None, -1 if mean.chosen is arms[1] else 1)
+    (own, other), forms = (arm.quantity for arm in arms[order]), pair[order]
+    laws = [(line, form.named.arguments) for line, form in zip((own, other), forms, strict=True)]
+    centres = [line.slope * cast(Scalar, law["mean"]) + line.shift for line, law in laws]
+    variances = [line.slope**2 * cast(Scalar, law["variance"]) for line, law in laws]
+    gap, spread = (centres[1] - centres[0]) * way, real_power(variances[0] + variances[1], HALF)
+    taken = {x.name for arm in arms for x in symbols_of(arm.quantity.value)}
+    m, s = (Label(x.name) for x in unused_symbols(["m", "s"], taken))
+    head = "g" if "phi" in taken else GREEK["phi"]
+    height = exponential(-((gap / spread) ** 2) / 2) * as_kernel(from_sympy(2 * sympy.pi)) ** -HALF
+
+    def formula(m: Node, s: Node, z: Node) -> Node:
+        density = Quantity(Label(head, arguments=(z,)), height)
+        pairs = (m, Call("normal_cdf", (z,))), (s, density)
+        parts: list[Node] = [Product(pair, dotted=True) for pair in pairs]
+        if mean.chosen:
+            return sum_of(parts)
+        return sum_of(
+            [figure(as_kernel(centres[0])), *(parts if way > 0 else map(Negative, parts))]
+        )
+
+    low, high = (quoted(line.value) for line in (own, other)[::way])
+    means = less(*(figure(as_kernel(c)) for c in centres[::-way]))
+    root = Call("sqrt", (sum_of([figure(as_kernel(v)) for v in variances]),))
+    yield Step(
+        (
+            *("By independence, ", less(high, low), " is normal, with mean ", m),
+            *(" and standard deviation ", s, ". The means subtract, and the variances add."),
+        ),
+        (evaluation(m, means, value=as_kernel(gap)), evaluation(s, root, value=as_kernel(spread))),
+        detail="brief",
+        claims=tuple(claim for form in pair for claim in form.claims()),
+    )
+    words: Prose = ("The shortfall is the positive part of that difference",)
+    if not mean.chosen:
+        which, how = ("larger", " plus") if way > 0 else ("smaller", " less")
+        words = (
+            f"The {which} is ",
+            quoted(own.value),
+            f"{how} the positive part of that difference",
+        )
+    words += (f". Integrate it over the standard score, whose density is {head}.",)
+    letters = Quantity(m, as_kernel(gap)), Quantity(s, as_kernel(spread))
+    numbers = (figure(as_kernel(x)) for x in (gap, spread, gap / spread))
+    yield closing(
+        words, label, formula(*letters, Fraction(*letters)), formula(*numbers), value=value
+    )
+
+
 def _mean_steps(
     mean: ExtremeMean, notation: _Notation, label: Label, value: Kernel
 ) -> Iterator[Step]:
+    if pair := _normal_pair(mean):
+        yield from _by_difference(mean, pair, label, value)
+        return
     extreme, t = mean.extreme, Leaf(notation.t)
     nodes = [quoted(mean.origin**mean.power)] * (mean.origin != 0)
     for sign, curve, over in mean.areas:
@@ -291,15 +413,17 @@ def _mean_steps(
             start = "the least value plus " * (mean.origin != 0)
             words = (f"The mean is {start}the area under the upper tail probability.",)
     words += (" " + _method(mean.value, extreme.arms),)
-    yield closing(words, label, sum_of(nodes), value=value)
+    alone = _put_in(*mean.areas[0][1:], mean.value) if len(nodes) == 1 else []
+    yield closing(words, label, sum_of(nodes), *alone, value=value)
 
 
 def mean_steps(
     whole: LinearInExtremes, label: Label, labelled: Callable[[Node], Label], given_data: bool
 ) -> Iterator[Step]:
     notation = _Notation([arm for _, mean in whole.means for arm in mean.extreme.arms], given_data)
-    yield notation.opening(density=False)
     (c, first), *others = whole.means
+    if not all(_normal_pair(mean) for _, mean in whole.means):
+        yield notation.opening(density=False)
     if c == 1 and not others and whole.rest == 0:
         yield from _mean_steps(first, notation, label, whole.value)
         return

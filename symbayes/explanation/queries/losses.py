@@ -16,7 +16,7 @@ from symbayes.derivation.arithmetic import put_in, scalar_of
 from symbayes.derivation.claims import answering, as_derivative, closing, evaluation
 from symbayes.derivation.compact import both_forms, filled
 from symbayes.derivation.display import quoted, quoted_expression
-from symbayes.derivation.formulas import clauses, number, show_expression, sum_of
+from symbayes.derivation.formulas import clauses, number, scaled, show_expression, sum_of
 from symbayes.derivation.parts import functions_in, letters_of, walk
 from symbayes.derivation.shortest_forms import arranged, length
 from symbayes.derivation.tree import (
@@ -69,6 +69,8 @@ class Action(NamedTuple):
     value: Kernel
     loss: Expr | None = None
     result: Worked | None = None
+    marginal: Explanation = tuple
+    """The way to the distribution of the one variable that the loss holds, if there are others."""
 
     @property
     def label(self) -> Label:
@@ -94,7 +96,7 @@ class _Ledger:
         whole = list(origin())
         for steps in self.own.values():  # a step that holds a table of data equals only itself
             for i, (new, old) in enumerate(zip(steps, whole, strict=False)):
-                if new.reason != old.reason:
+                if not _reads_alike(new, old):
                     break
                 steps[i] = old
         used = [s for s in whole if any(s in steps for steps in self.own.values())]
@@ -121,6 +123,12 @@ def _as_printed(s: Step) -> list[str]:
     return [text.inline(Label("", arguments=cell)) for cell in cells]
 
 
+def _reads_alike(first: Step, second: Step) -> bool:
+    """Their reasons, whose numbers may each equal only itself."""
+    printed = (text.inline(Label("", arguments=s.reason)) for s in (first, second))
+    return first.reason == second.reason or len({*printed}) == 1
+
+
 def _named(name: str) -> str:
     return f"“{name}”"
 
@@ -133,13 +141,16 @@ def expected_losses(
         return
     ledger = _Ledger(origin, (a.result for a in actions if a.result is not None))
     yield from ledger.opening if ledger.own else ()
+    patterns: list[list[object]] = []
     for a in actions:
         assert a.loss is not None
         words = (f"The loss of {_named(a.name)} is ", quoted_expression(a.loss))
         if a.result is None:
             yield closing((*words, ", whatever is true."), a.label, value=a.value)
             continue
-        own = ledger.steps(a.result)
+        own, way = ledger.steps(a.result), list(a.marginal())
+        while own[1:] and any(_reads_alike(own[0], s) for s in way):
+            yield own.pop(0)
         ends = [i for i, s in enumerate(own) if s.equations and s.equations[-1].value is not None]
         if not ends or own[ends[-1]].equations[-1].sides[0] != a.result.label:
             yield from (step((*words, ".")), *own)
@@ -149,8 +160,28 @@ def expected_losses(
         # The sentence has just given the loss, and its cases read badly inside E[…].
         named = replace(chain, sides=(a.label, *chain.sides[a.loss.has(sympy.Piecewise) :]))
         own[ends[-1]] = replace(last, equations=(*before, named), detail="brief")
+        pattern = [*map(_pattern, own)]
+        if any(known[-len(own) :] == pattern for known in patterns):
+            own = [_likewise(own)]
+        patterns.append(pattern)
         first = replace(own[0], reason=(*words, ". ", *own[0].reason))
         yield from (first, *own[1:])
+
+
+def _pattern(s: Step) -> object:
+    """Its words without their formulas. A step that has a table, or no chain, is like no other."""
+    return [w for w in s.reason if isinstance(w, str)] if s.equations and not s.table else object()
+
+
+def _likewise(steps: Sequence[Step]) -> Step:
+    """The chains of steps whose reasons an earlier action has given."""
+    return replace(
+        steps[-1],
+        reason=("In the same way,",),
+        equations=tuple(e for s in steps for e in s.equations),
+        claims=tuple(c for s in steps for c in s.claims),
+        assuming=tuple(c for s in steps for c in s.assuming),
+    )
 
 
 def _by_table(table: LossTable, actions: Sequence[Action]) -> Iterator[Step]:
@@ -307,13 +338,27 @@ def _in_letters(formula: Node, moments: Mapping[Symbol, Equation | None]) -> Equ
         forms[m] = form
     if not forms:
         return None
-    whole = put_in(formula, forms)
+    whole = _log_of_power(formula, forms) or put_in(formula, forms)
     if {"log", "exp"} <= functions_in(whole):  # under LINEX, the one may undo the other
         opened = sympy.expand_log(to_sympy(scalar_of(whole)), force=True)
         whole = min(whole, arranged(cancel(from_sympy(opened))), key=length)
     if all(isinstance(n, _ARITHMETIC) for n in walk(whole)):
         whole = min(whole, arranged(cancel(scalar_of(whole))), key=length)
     return Equation((ESTIMATE, whole, put_in(whole, numbers)), where=tuple(numbers.items()))
+
+
+def _log_of_power(formula: Node, forms: Mapping[Symbol, Node]) -> Node | None:
+    """c log M as ck log b, where M = bᵏ: LINEX under a gamma distribution."""
+    (m, form), *others = forms.items()
+    if others or not isinstance(form, Power) or "log" not in functions_in(formula):
+        return None
+    c = to_sympy(scalar_of(formula)) / sympy.log(m)
+    if not c.is_Rational:
+        return None
+    base = form.base
+    if c < 0 and isinstance(base, Fraction):
+        c, base = -c, Fraction(base.denominator, base.numerator)
+    return scaled(fmpq(c.p, c.q), [form.exponent, Call("log", (base,))])
 
 
 def by_search(origin: Explanation, aim: Aim, risk: Risk | Worked, value: Kernel) -> Iterator[Step]:

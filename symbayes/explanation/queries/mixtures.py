@@ -89,6 +89,14 @@ class Components:
         weights = [integrate([cell]).kernel for cell in found]
         rows = zip(names, weights, found, strict=True)
         kept = [Component(name, w, (cell * w**-1,)) for name, w, cell in rows if sign(w)]
+        if not by_range:  # a marginal has each component once for each of another variable's
+            alike: dict[int, Component] = {}
+            for i, row in enumerate(kept):
+                j = next((j for j in alike if alike[j].name == row.name), i)
+                alike[j] = row._replace(weight=row.weight + alike[j].weight) if j < i else row
+            if len(alike) == 1 < len(kept):
+                return None
+            kept = [*alike.values()]
         return (
             cls(("range of ", Leaf(x)), ("within each range",), kept)
             if by_range

@@ -16,6 +16,7 @@ from symbayes.derivation.shortest_forms import length
 from symbayes.derivation.tree import (
     Abbreviation,
     Fraction,
+    Label,
     Leaf,
     Node,
     Power,
@@ -27,9 +28,10 @@ from symbayes.derivation.tree import (
 from symbayes.exact.factoring import cancel
 from symbayes.exact.scalars import Expr, from_sympy, variable
 from symbayes.explanation import naming
-from symbayes.explanation.letters.formulas import Formula, how_integrated
+from symbayes.explanation.letters.formulas import Formula, figure, how_integrated
 from symbayes.explanation.queries.by_ranges import by_ranges
 from symbayes.explanation.queries.density import Answer, LetteredDensity
+from symbayes.explanation.queries.partial_means import by_partial_means
 from symbayes.explanation.queries.truncated_mean import truncated_mean
 from symbayes.explanation.queries.weighted_average import weighted_average
 from symbayes.runtime.records import replaced
@@ -111,12 +113,59 @@ def expectation(
     series = d.noun == "sum" and not expr.has(*BRANCHING)
     if found is None and answer.kernel.closed and (len(d.variables) > 1 or series):
         return None  # the rules show how it is found
-    if expr.has(*BRANCHING) and (parts := by_ranges(d, answer, terms)):
+    if expr.has(*BRANCHING) and (
+        parts := by_partial_means(d, answer, terms) or by_ranges(d, answer, terms)
+    ):
         return parts
+    if found and (short := _at_mean(d, answer, expr) or _about_mean(d, answer, expr)):
+        return [short]
     quantity = Quantity(show_expression(expr), as_kernel(from_sympy(expr)))
     if found and (apart := _term_by_term(d, expr)) and length(apart) < length(found.node):
         found = replaced(found, node=apart)
     return _average(d, answer, "expectation", quantity, found)
+
+
+def _at_mean(d: LetteredDensity, answer: Answer, expr: Expr) -> Step | None:
+    """A straight line, with the family's mean put in."""
+    level, rest = expr.as_independent(d.x, as_Add=True)
+    slope, x = rest.as_coeff_Mul(rational=True)
+    if not d.is_family or d.variables[1:] or x != d.x or (centre := _moment(d, 1)) is None:
+        return None
+
+    def line(mean: Node) -> Node:
+        terms = [scaled(fmpq(slope.p, slope.q), [mean]), *[show_expression(level)] * (level != 0)]
+        return sum_of(terms[:: 1 if slope > 0 else -1])
+
+    label = Label("E", arguments=(Leaf(x), *[" | data"] * d.given_data), brackets="[]")
+    words = ("Expectation is linear, so only the mean of ", *d.name, " is needed.")
+    return d.by_formula(words, answer, line(Quantity(label, centre.kernel)), line(centre.node))
+
+
+def _about_mean(d: LetteredDensity, answer: Answer, expr: Expr) -> Step | None:
+    """A multiple of a squared error, as the variance plus the square of the mean's own error."""
+    c, square = expr.as_coeff_Mul(rational=True)
+    error, n = square.as_base_exp()
+    level, x = error.as_independent(d.x, as_Add=True)
+    if not d.is_family or d.variables[1:] or n != 2 or level == 0 or x not in (d.x, -d.x):
+        return None
+    if not (centre := _moment(d, 1)) or not (spread := _variance(centre, _moment(d, 2))):
+        return None
+
+    def whole(variance: Node, mean: Node) -> Node:
+        gap = sum_of([mean, show_expression(level if x == d.x else -level)])
+        return scaled(fmpq(c.p, c.q), [Sum((variance, Power(gap, number(2))))])
+
+    subject: Prose = Leaf(d.x), *[" | data"] * d.given_data
+    named = whole(
+        Quantity(Label("Var", arguments=subject), spread.kernel),
+        Quantity(Label("E", arguments=subject, brackets="[]"), centre.kernel),
+    )
+    numbers = whole(*(figure(d.legend.kernel_value(f.kernel)) for f in (spread, centre)))
+    words = (
+        "A mean squared error is the variance plus the square of the error in the mean. ",
+        *("Take both from ", *d.name, "."),
+    )
+    return d.closing(words, answer, named, whole(spread.node, centre.node), numbers)
 
 
 def _term_by_term(d: LetteredDensity, expr: Expr) -> Node | None:

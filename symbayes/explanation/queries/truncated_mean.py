@@ -18,6 +18,7 @@ from symbayes.derivation.tree import (
 )
 from symbayes.exact.scalars import variable
 from symbayes.explanation import naming
+from symbayes.explanation.letters.formulas import Formula
 from symbayes.explanation.queries.density import Answer, LetteredDensity
 from symbayes.explanation.queries.shares import Shares
 from symbayes.explanation.queries.standard_form import StandardForm
@@ -34,17 +35,25 @@ def truncated_mean(d: LetteredDensity, answer: Answer) -> list[Step] | None:
     return [*shares.definitions(), last] if last else None
 
 
-def _by_shifted_family(answer: Answer, cut: Axis, shares: Shares) -> Step | None:
-    """Where x p(x) is a multiple of another member of the family, as for a beta or a gamma."""
-    d, named = shares.d, shares.d.lettered.named
-    weighted = [term * variable(d.x) for term in d.terms]
+def size_biased(d: LetteredDensity) -> tuple[Formula, Shares] | None:
+    """The mean, and the member of the family whose density is x p(x) over it, if there is one."""
+    named, weighted = d.lettered.named, [term * variable(d.x) for term in d.terms]
     whole = d.solved(weighted)
     form = naming.recognise([d.x], weighted) if whole else None
-    if not whole or not form or form.cut or not named or form.named.family != named.family:
+    if not whole or not form or form.cut or not named:
         return None
-    shifted = LetteredDensity(replace(d.lettered, named=form.named))
-    if (other := Shares.of(shifted)) is None:
+    if form.named.family != named.family:
         return None
+    other = Shares.of(LetteredDensity(replace(d.lettered, named=form.named)))
+    return None if other is None else (whole, other)
+
+
+def _by_shifted_family(answer: Answer, cut: Axis, shares: Shares) -> Step | None:
+    """Where x p(x) is a multiple of another member of the family, as for a beta or a gamma."""
+    if (biased := size_biased(shares.d)) is None:
+        return None
+    d, (whole, other) = shares.d, biased
+    shifted = other.d
     ends = [shares.ends(cut)]
     sides = [
         Product((mean, Fraction(other.within(ends, worked), shares.within(ends, worked))), True)

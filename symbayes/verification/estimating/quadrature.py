@@ -83,7 +83,7 @@ class _LocalMaximum(NamedTuple):
     width: Real
 
 
-class _MappedIntegrand:
+class MappedIntegrand:
     """The integrand as a function of the mapped variable, with the Jacobian."""
 
     def __init__(self, f: ScaledIntegrand, range_map: FloatRangeMap) -> None:
@@ -202,7 +202,7 @@ def integrate(
     if min(range_map.limits) < 3:  # so short that it holds few numbers
         scale, value, error = f(range_map(m.real(0))[0])
         return scale + range_map.log_unit, value, 1000 * (error + abs(value))
-    line = _MappedIntegrand(f, range_map)
+    line = MappedIntegrand(f, range_map)
     peaks = line.peaks(hints, 10 - math.log(m.tolerance))
     if not peaks:
         return ZERO
@@ -221,7 +221,7 @@ def integrate(
 
 
 def _trapezoids(
-    line: _MappedIntegrand, peaks: Sequence[_LocalMaximum], floor: Real
+    line: MappedIntegrand, peaks: Sequence[_LocalMaximum], floor: Real
 ) -> tuple[Scaled, Real | None]:
     """The integral; and, if it has not settled, the place at which to split the range."""
     m, (top, centre, width) = line.m, peaks[0]
@@ -306,7 +306,7 @@ def add_up(
     low, high = (None if end is None else m.real(end) for end in (a, b))
     range_map = FloatRangeMap(low, high, m)
     curve = f if keep is None else lambda t: f(m.real(m.run.mp.nint(t)))
-    peaks = _MappedIntegrand(curve, range_map).peaks(hints, 200)
+    peaks = MappedIntegrand(curve, range_map).peaks(hints, 200)
     marks = {int(range_map(peak.u)[0]) for peak in peaks} | {
         end for end in (a, b) if end is not None
     }

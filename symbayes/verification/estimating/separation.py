@@ -50,6 +50,7 @@ from symbayes.verification.estimating.integrals import (
 )
 from symbayes.verification.estimating.orthant import over_orthant
 from symbayes.verification.estimating.rewriting import CASE_AXES
+from symbayes.verification.estimating.thresholds import by_threshold
 from symbayes.verification.estimating.transcendental import Exp, Log
 
 T = TypeVar("T")
@@ -166,6 +167,8 @@ def _tied(factors: Powers, axes: Axes, conditions: Sequence[Cases]) -> Formula:
         # A shared scale or location that is rescaled away ties the groups that it kept apart.
         other = _nested(factors, axes, conditions, most_ties=3)
         nested = other if other.dimensions <= min(3, nested.dimensions - 1) else nested
+    if not sums and nested and nested.dimensions > 2:
+        nested = by_threshold(factors, axes, conditions, nested) or nested
     if not sums and not conditions and nested and nested.dimensions == 3:
         other = _nested(factors, axes, (), orthant=True)
         nested = other if other.dimensions < 3 else nested

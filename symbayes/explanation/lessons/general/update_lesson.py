@@ -200,9 +200,12 @@ class UpdateLesson(StatedLesson):
             yield from others
         elif x is None and (mixed := self._mixed_factors(update)):
             yield from numbers
+            several = sum(bool(p.stated.components) for p in update.priors) > 1
+            kind = "a product of kernels of standard families"
             said = (
-                "Multiply out the mixture. Each term is a product of kernels of standard families, "
-                "and its weight is its share of the whole integral. So, given the data, "
+                f"Multiply out {'each' if several else 'the'} mixture. Each term is "
+                f"{kind if update.variables[1:] else 'the kernel of a standard family'}, and its "
+                "weight is its share of the whole integral. So, given the data, "
             )
             claims = (held, *(claim for form in mixed[1] for claim in form.claims()))
             yield Step((said, *mixed[0], "."), detail="brief", claims=claims)
@@ -232,9 +235,10 @@ class UpdateLesson(StatedLesson):
 
     def _mixed_factors(self, update: Update) -> tuple[Prose, list[naming.Form]] | None:
         evidence = self.structure.evidence
-        if update is not self.update or not evidence.kernel.closed:
+        if (update is not self.update and update.variables[1:]) or not evidence.kernel.closed:
             return None
-        return naming.mixed_factors([part.term * evidence.kernel**-1 for part in evidence.parts])
+        only = None if update is self.update else update.variables[0]
+        return naming.mixed_factors([part.term for part in evidence.parts], only)
 
     def _agreement(self, update: Update) -> Equation:
         """For the verifier: with its numbers put in, the lesson's posterior is the model's."""

@@ -234,3 +234,9 @@ def test_a_full_conditional_that_is_a_shifted_count_is_named():
     model = Model(Binomial(b, theta).likelihood(4), {b: Poisson(10), theta: Beta(2, 2)})
     assert str(model.posterior(b, given=theta)).endswith(": 4 + Poisson(10 − 10θ)")
     assert "Poisson(3) truncated" in str(Poisson(3).truncate(1, oo))
+
+
+def test_counts_of_genotypes_update_a_beta_in_letters():
+    posterior = Model(GENOTYPES.likelihood([30, 50, 20]), Beta(1, 1)).posterior()
+    assert posterior == Beta(111, 91)
+    assert "a' = a + 2y₁ + y₂" in working(posterior)

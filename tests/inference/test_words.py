@@ -219,7 +219,8 @@ def test_counts_drawn_from_one_of_two_urns():
 
 def test_the_working_counts_each_label():
     posterior = Model(Discrete({"H": p, "T": 1 - p}).likelihood(FLIPS), Beta(1, 1)).posterior()
-    assert re.search(r"H +p +3\s+T +1 − p +1", str(posterior.derivation))
+    assert re.search(r"H +p +y_H\s+T +1 − p +y_T", str(posterior.derivation))
+    assert "y_H = 3 and y_T = 1" in str(posterior.derivation)
     assert posterior.derivation.verify()
 
 

@@ -9,6 +9,7 @@ from itertools import chain, combinations
 from flint import fmpq
 
 from symbayes.algebra.evaluation import short_value
+from symbayes.algebra.regions import Region
 from symbayes.derivation.display import show, show_arranged
 from symbayes.derivation.shortest_forms import length
 from symbayes.derivation.tree import Equation, Label, Leaf, Prose, Step, step
@@ -17,6 +18,7 @@ from symbayes.exact.scalars import Symbol, digits_of, symbols_of
 from symbayes.explanation import naming
 from symbayes.explanation.in_numbers import model_steps
 from symbayes.explanation.lessons.general import update_steps
+from symbayes.explanation.lessons.general.counted import Counted
 from symbayes.explanation.lessons.general.evidence_steps import LetteredEvidence
 from symbayes.explanation.lessons.general.stated_lesson import StatedLesson
 from symbayes.explanation.lessons.general.update import Marginal, Update
@@ -65,10 +67,13 @@ class UpdateLesson(StatedLesson):
         self._marginals: dict[Symbol, Marginal] = {}
         if self.rest is not None and priors:
             legend = self.legend.copy()
-            rest = lettered_expression(self.rest, free, legend)
+            region = Region({x: a for p in priors for x, a in p.term.region.axes.items()})
+            counts = structure.counts
+            counted = Counted.of(counts, self.rest, region, legend) if counts else None
+            rest = counted.term if counted else lettered_expression(self.rest, free, legend)
             self.update = Update.of(self.blocks, rest, priors, structure.event, legend)
             if self.update.factors:  # or else its letters would lead nowhere
-                self.legend, self.rest = legend, rest
+                self.legend, self.rest, self.counted = legend, rest, counted
                 return
         self.update = Update.of(self.blocks, self.rest, priors, structure.event, self.legend)
         # The data have cut a short formula, which is a family only by a stretch: 1/θ³ on (1/2, 1).

@@ -51,6 +51,7 @@ if TYPE_CHECKING:
     from symbayes.documents.coin import HiddenCoin
     from symbayes.documents.document import Document
     from symbayes.documents.handout import handout
+    from symbayes.documents.prose import tex
     from symbayes.documents.sheet import exercise_sheet, exercise_sheets
     from symbayes.inference.standard_tests.anova import anova
     from symbayes.inference.standard_tests.contingency import contingency_test
@@ -127,6 +128,7 @@ __all__ = [
     "regression",
     "t_test",
     "t_test_from_statistic",
+    "tex",
     "time_limit",
 ]
 
@@ -140,6 +142,7 @@ _DEFERRED = {
     "exercise_sheet": "documents.sheet",
     "exercise_sheets": "documents.sheet",
     "handout": "documents.handout",
+    "tex": "documents.prose",
     "regression": "inference.standard_tests.regression",
     "proportion_test": "inference.standard_tests.proportions",
     "meta_t_test": "inference.standard_tests.t_tests",

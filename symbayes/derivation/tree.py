@@ -62,6 +62,13 @@ class Leaf(Node):
 
 
 @compared
+class Verbatim(Node):
+    """A user's own LaTeX mathematics, which every printer passes on as it is."""
+
+    source: str
+
+
+@compared
 class Sum(Node):
     """Terms in the order given; a `Negative` or a negative `Number` is subtracted."""
 

@@ -86,16 +86,42 @@ class Snapshot:
 
 @record
 class Heading:
-    """A section, or if `minor` an unnumbered part of one. If `run_in`, it may share a slide."""
+    """A section, or if `minor` an unnumbered part of one. If `run_in`, it may share a slide.
+
+    A document inside another has its sections at some `depth`, under a heading that `titles` it.
+    """
 
     words: Prose
     minor: bool = False
     run_in: bool = False
+    depth: int = 0
+    titles: bool = False
+    marks: str = ""
+
+    @property
+    def level(self) -> int:
+        """0 for a section."""
+        return self.depth + self.minor
+
+    @property
+    def inline(self) -> Prose:
+        """With its marks, for a format that has no margin."""
+        return (*self.words, *[f" ({self.marks})"] * bool(self.marks))
 
 
 @record
 class Paragraph:
+    """The first of a question's part has a `label`, such as (a), and the last has its `marks`."""
+
     words: Prose
+    label: str = ""
+    marks: str = ""
+
+    @property
+    def inline(self) -> Prose:
+        """With those, for a format that has no margins."""
+        marks = [" " * bool(self.words) + f"[{self.marks}]"] * bool(self.marks)
+        return (*[f"{self.label} "] * bool(self.label), *self.words, *marks)
 
 
 @record
@@ -108,24 +134,22 @@ class NumberedSteps:
 
 @record
 class Markup:
-    """Markup that is passed on untouched."""
+    """LaTeX that is passed on untouched. Other formats show its source, unless it is one display,
+    whose `formula` they set."""
 
     latex: str
-    markdown: str
-    is_formula: bool = False
-    """Whether `markdown` is mathematics that is still to be displayed."""
-
-
-Picture: TypeAlias = Drawing | Snapshot
-Block: TypeAlias = Heading | Paragraph | Equation | Table | NumberedSteps | Markup | Picture
+    formula: str | None = None
 
 
 @record
-class Exercise:
-    """No writer knows this block: `version` opens it, and drops the answer for a student."""
+class Code:
+    """Short lines of Python, in ASCII."""
 
-    prompt: tuple[Block, ...]
-    answer: tuple[Block, ...]
+    lines: tuple[str, ...]
+
+
+Picture: TypeAlias = Drawing | Snapshot
+Block: TypeAlias = Heading | Paragraph | Equation | Table | NumberedSteps | Markup | Code | Picture
 
 
 CONCLUSION = Heading(("Conclusion",), run_in=True)
@@ -175,12 +199,6 @@ def shortened(rows: Sequence[T]) -> Sequence[T | None]:
     return rows if len(rows) <= _MODEL_ROWS else (*rows[: _MODEL_ROWS - 4], None, *rows[-3:])
 
 
-def code(*lines: str) -> Markup:
-    """Short lines of Python, in ASCII."""
-    body = "\n".join(lines)
-    return Markup(f"\\begin{{verbatim}}\n{body}\n\\end{{verbatim}}", f"```python\n{body}\n```")
-
-
 def worked(steps: Iterable[Step], detail: Detail, numbered: bool = True) -> Iterator[Block]:
     """The steps at a level of detail, under their headings. A lone step needs no number."""
     for heading, part in layout.parts(tuple(steps), detail):
@@ -202,7 +220,7 @@ def styled(blocks: Sequence[Block], style: NumberStyle) -> Iterator[Block]:
         own = tuple(next(written) for _ in _parts(block))
         match block:
             case Paragraph():
-                yield Paragraph(own[0])
+                yield replace(block, words=own[0])
             case Equation():
                 yield from own[0].equations
             case Table():
@@ -224,18 +242,3 @@ def _parts(block: Block) -> Sequence[Part]:
         case NumberedSteps(steps):
             return steps
     return ()
-
-
-def version(content: Sequence[Block | Exercise], solutions: bool) -> Iterator[Block]:
-    """The blocks of one version, with the questions numbered."""
-    number = 0
-    for block in content:
-        if not isinstance(block, Exercise):
-            yield block
-            continue
-        number += 1
-        yield Heading((f"Question {number}",), minor=True)
-        yield from block.prompt
-        if solutions and block.answer:
-            yield Heading((f"Solution {number}",), minor=True)
-            yield from block.answer

@@ -1,10 +1,40 @@
 """What a document has derived, so that later working builds on it and does not repeat it."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import groupby, takewhile
+from typing import NamedTuple, TypeAlias
 
-from symbayes.derivation.tree import Prose, Step
+from symbayes.algebra.rows import Squared
+from symbayes.derivation.formulas import clauses, number
+from symbayes.derivation.parts import walk
+from symbayes.derivation.tree import (
+    Annotated,
+    Decimal,
+    Detail,
+    Equation,
+    Fraction,
+    Label,
+    Leaf,
+    Minor,
+    Node,
+    Number,
+    Prose,
+    Step,
+)
+from symbayes.documents.blocks import Block, NumberedSteps, styled, worked
+from symbayes.exact.scalars import Symbol
 from symbayes.printing import text
+from symbayes.printing.constants import bare, has_letters
+from symbayes.printing.number_style import NumberStyle
+from symbayes.results.derivation import Derivation
+from symbayes.runtime.lazy import cached_property
+from symbayes.runtime.records import record
+
+Printed: TypeAlias = tuple[str, ...]
+"""A step as text."""
+
+_Known: TypeAlias = "dict[Printed, Place | None]"
 
 
 class Ledger:
@@ -57,3 +87,161 @@ class Ledger:
                 found.append(replace(step, heading=heading))
                 heading = ()
         return found
+
+
+@record
+class Working:
+    """Derivations that are printed as one, once it is known what has been printed before them.
+    `derived` is what a handout has, and `last` are steps that close them."""
+
+    derivations: tuple[Derivation, ...]
+    detail: Detail
+    style: NumberStyle
+    derived: frozenset[str] = frozenset()
+    last: tuple[Step, ...] = ()
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        return [step for derivation in self.derivations for step in derivation.steps]
+
+    @cached_property
+    def runs(self) -> list[list[tuple[Step, Printed]]]:
+        """The steps of each derivation that a handout does not have, and how each prints."""
+        runs = [[*derivation.steps] for derivation in self.derivations]
+        runs = [Ledger(self.derived).enter(run) for run in runs] if self.derived else runs
+        return [[(step, _printed(step)) for step in run] for run in runs]
+
+
+class Place(NamedTuple):
+    """A question's number, and the letter of a part."""
+
+    question: int
+    part: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.question}{f'({self.part})' * bool(self.part)}"
+
+    def seen_from(self, other: "Place | None") -> str:
+        near = other and other.question == self.question
+        return f"part ({self.part})" if near and self.part else f"Question {self}"
+
+
+class Citations:
+    """Prints workings in turn. What an earlier one has derived is recalled in a sentence."""
+
+    def __init__(self) -> None:
+        self._earlier: list[tuple[Place | None, dict[Printed, None]]] = []
+
+    def _known(self, run: Sequence[tuple[Step, Printed]], place: Place | None) -> _Known:
+        """Where each step was first printed: in this question, or else for these same data."""
+        data = [printed for step, printed in run if step.abridged is not None]
+        found: _Known = {}
+        for where, steps in self._earlier if run else ():
+            near = place and where and place.question == where.question
+            if near or (run[0][1] in steps and all(printed in steps for printed in data[:1])):
+                found = dict.fromkeys(steps, where) | found
+        return found
+
+    def sources(self, items: Iterable[object], place: Place) -> list[int]:
+        """Enters some workings, and gives the other questions that they go on from."""
+        found = set()
+        for run in (run for item in items if isinstance(item, Working) for run in item.runs):
+            known = self._known(run, place)
+            found |= {known[printed] for _, printed in run if printed in known}
+            self._earlier.append((place, {printed: None for _, printed in run}))
+        return sorted({where.question for where in found if where} - {place.question})
+
+    def blocks(self, working: Working, place: Place | None) -> list[Block]:
+        steps: list[Step] = []
+        own: set[Printed] = set()
+        for run in working.runs:
+            known = self._known(run, place)
+            self._earlier.append((place, {printed: None for _, printed in run}))
+            left = [pair for pair in run if pair[1] not in own]
+            own.update(printed for _, printed in run)
+            steps += _citing(left, known, place)
+        # All the steps are written, so that the new ones keep clear of the letters of the old.
+        new = [*worked([*steps, *working.last], working.detail)]
+        old = [NumberedSteps(tuple(working.steps))] * (steps != working.steps)
+        return [*styled([*old, *new], working.style.following(working.steps))][len(old) :]
+
+
+def _printed(step: Step) -> Printed:
+    table = [text.table(step.table)] if step.table else []
+    return text.prose(step.reason), *map(text.inline, step.equations), *table
+
+
+def _citing(
+    run: Sequence[tuple[Step, Printed]], known: _Known, place: Place | None
+) -> Iterator[Step]:
+    """The steps that are new, with each stretch of old ones recalled if more rests on it."""
+    done = 0
+    for old, group in groupby(run, lambda pair: pair[1] in known):
+        stretch = [*group]
+        steps, first, done = [step for step, _ in stretch], not done, done + len(stretch)
+        later = [step for step, printed in run[done:] if printed not in known]
+        where = known.get(stretch[-1][1])
+        if not old:
+            yield from steps
+        elif not (later and place and where == place):  # else it is just above, in this answer
+            source = where.seen_from(place) if where and where != place else "the working above"
+            yield from _recalled(steps, later, source, first)
+
+
+def _recalled(old: Sequence[Step], later: Sequence[Step], source: str, first: bool) -> list[Step]:
+    """What some steps have found that the `later` ones use; or with none, what they end on."""
+    heading = next((step.heading for step in reversed(old) if step.heading), ())
+    last = old[-1]
+    if not later and (last.equations or last.table):
+        ends = [Equation((c.sides[0], *_ending(c)), c.up_to_constant_in) for c in last.equations]
+        return [Step((f"This was found in {source}.",), (*ends[-1:],), last.table, "brief")]
+    used = {_plain(node) for node in walk(tuple(later)) if isinstance(node, Leaf | Label)}
+    values: dict[Node, Prose] = {}
+    for chain in (chain for step in old for chain in step.equations):
+        name, ending = chain.sides[0], _ending(chain)
+        if ending and not chain.up_to_constant_in and _is_used(name, ending[0], used):
+            rounded = isinstance(end := bare(ending[0]), Decimal) and not end.digits.exact
+            values[name] = (name, " ≈ " if rounded else " = ", ending[0])
+    found = next(filter(None, map(_distribution, reversed(old))), ())
+    listed = clauses(values.values()) if values else ()
+    if found or values:
+        words = (f"From {source}, ", *found, *[", with "] * bool(found and values), *listed, ".")
+    elif last.table:
+        words = (f"Use the table in {source}.",)
+    elif first:
+        words = (f"Begin as in {source}, with the same letters.",)
+    else:
+        words = ()
+    return [Step(words, detail="brief", heading=heading)] * bool(words or heading)
+
+
+def _plain(node: Node) -> Node:
+    return node.shown if isinstance(node, Annotated) else node
+
+
+def _is_used(name: Node, value: Node, used: Collection[Node]) -> bool:
+    """Whether a letter, or a number's label, is printed again. 1/τ² counts as its letter does."""
+    if isinstance(name := _plain(name), Label):
+        return name in used and not has_letters(value)
+    inner = name.denominator if isinstance(name, Fraction) and name.numerator == number(1) else name
+    if not isinstance(inner, Leaf):
+        return False
+    root = Leaf(Symbol(inner.expr.root)) if isinstance(inner.expr, Squared) else inner
+    return inner in used or root in used
+
+
+def _ending(chain: Equation) -> tuple[Node, ...]:
+    """Its last side, after the fraction that this is the decimal of."""
+    last = tuple(side for side in chain.sides[1:] if not isinstance(side, Minor))[-2:]
+    exact = last[1:] and isinstance(last[1], Decimal) and isinstance(bare(last[0]), Number)
+    return last if exact else last[-1:]
+
+
+def _distribution(step: Step) -> Prose:
+    """The words "x ~ Beta(6, 2)", of a step that concludes so, and does not state a density."""
+    words = step.reason
+    places = [i for i, w in enumerate(words) if i and isinstance(w, str) and w.endswith(" ~ ")]
+    if not places or any(isinstance(chain.sides[0], Label) for chain in step.equations):
+        return ()
+    rest = takewhile(lambda w: isinstance(w, Node) or w[:1] not in ".,", words[places[-1] :])
+    return (words[places[-1] - 1], *rest) if isinstance(words[places[-1] - 1], Node) else ()

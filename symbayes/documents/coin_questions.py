@@ -31,9 +31,10 @@ from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.families.counts import Bernoulli
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.documents import model_sections
-from symbayes.documents.blocks import Block, Drawing, Exercise, code, say, styled, worked
+from symbayes.documents.blocks import Block, Code, Drawing, say, styled, worked
 from symbayes.documents.coin import HiddenCoin
 from symbayes.documents.posterior_section import not_yet_worked
+from symbayes.documents.questions import Exercise
 from symbayes.documents.wording import LISTED_DATA, counted, figure_of
 from symbayes.errors import InputError, VerificationError
 from symbayes.exact.scalars import Expr, Symbol, as_integer, from_sympy, unused_symbols, variable
@@ -75,7 +76,10 @@ class Batch:
         lines = [f"coin.flip({size})"]
         if not any(batch.simulated for batch in earlier):
             lines[:0] = ["from symbayes import HiddenCoin", f"coin = {coin!r}"]
-        return [say("Flip the simulated coin, whose bias is hidden, ", *times, ":"), code(*lines)]
+        return [
+            say("Flip the simulated coin, whose bias is hidden, ", *times, ":"),
+            Code(tuple(lines)),
+        ]
 
     def tally(self) -> Block:
         listed = self._listed()

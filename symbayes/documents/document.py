@@ -2,64 +2,39 @@
 
 from __future__ import annotations
 
-import base64
+import datetime
 import os
 import re
-import sys
-import warnings
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from functools import partial, reduce
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, get_args
+from typing import NamedTuple, get_args
 
-import sympy
 from flint import fmpq
 
-from symbayes.data.reading import read_expression, shown
-from symbayes.derivation.display import settled, show
-from symbayes.derivation.formulas import show_expression
-from symbayes.derivation.tree import Decimal, Detail, Equation, Label, Node, Prose, Step
-from symbayes.distributions.distribution import Distribution
-from symbayes.distributions.likelihood import Likelihood
-from symbayes.distributions.queries.information import InformationMatrix
-from symbayes.documents import files, networks, writers
+from symbayes.data.reading import read_scalar, shown
+from symbayes.derivation.tree import Detail, Prose
+from symbayes.documents import files
 from symbayes.documents.blocks import (
     CONCLUSION,
-    Block,
-    Drawing,
-    Exercise,
     Heading,
     Markup,
-    NumberedSteps,
     Paragraph,
-    Picture,
-    Snapshot,
     styled,
-    version,
-    worked,
 )
-from symbayes.documents.citing import Ledger
-from symbayes.documents.wording import equal_to, valued
-from symbayes.documents.writers import Layout
-from symbayes.errors import DocumentError, InputError, InputTypeError, SymbayesError
-from symbayes.inference.joint import Joint
-from symbayes.inference.laplace import LaplaceApproximation
-from symbayes.inference.model import Model
-from symbayes.printing.decimals import DIGITS
+from symbayes.documents.formats import markdown, text
+from symbayes.documents.formats.order import FORMATS
+from symbayes.documents.items import Reader, conclusions
+from symbayes.documents.keys import keys
+from symbayes.documents.manuscript import Layout, Manuscript
+from symbayes.documents.prose import paragraphs, read_prose, read_text
+from symbayes.documents.questions import MOST_PARTS, Content, Exercise, grouped
+from symbayes.errors import DocumentError, InputError, InputTypeError
 from symbayes.printing.number_style import Numbers, NumberStyle
-from symbayes.results.decision import Decision
-from symbayes.results.derivation import Derivation
-from symbayes.results.estimates import Estimates
-from symbayes.results.printable import Passage, Printable
-from symbayes.results.result import Bounds, Result
-from symbayes.results.tables import Summary
+from symbayes.results.printable import Printable
 
-if TYPE_CHECKING:
-    from symbayes.plotting.figures import Medium
-
-_SUFFIXES = (".tex", ".md", ".qmd", ".pdf")
-_LONGEST_TYPED = 10**60  # a longer whole number is abbreviated
+_MOST_MARKS = 10**6
 _DISPLAY = re.compile(
     r"\\\[(?P<a>.*)\\\]|\$\$(?P<b>.*)\$\$"
     r"|\\begin\{(?P<kind>equation|align)\*?\}(?P<c>.*)\\end\{(?P=kind)\*?\}",
@@ -87,22 +62,37 @@ class Document(Printable):
     """
 
     title: str = ""
-    content: tuple[Block | Exercise, ...] = ()
+    content: tuple[Content, ...] = ()
     numbers: Numbers = "auto"
     digits: int | None = None
     derived: frozenset[str] = frozenset()
     """What a handout has derived, as a `Ledger` holds it."""
     closing: Closing = Closing()  # noqa: RUF009
+    author: str = field(default="", kw_only=True)
+    date: str | datetime.date = field(default="", kw_only=True)
+    student: str = field(default="", kw_only=True)
+    """Whose paper it is, in an exam."""
+    nested: tuple[frozenset[str], ...] = field(default=(), kw_only=True)
+    """What each handout inside it has derived."""
 
     def __post_init__(self) -> None:
         read_text(self.title, "A title")
+        read_text(self.author, "An author")
+        if not isinstance(self.date, datetime.date):
+            read_text(self.date, "A date that is not a datetime.date")
         NumberStyle(self.numbers, self.digits)
 
     @property
-    def _reader(self) -> _Reader:
-        return _Reader(NumberStyle(self.numbers, self.digits), self.derived)
+    def _reader(self) -> Reader:
+        return Reader(NumberStyle(self.numbers, self.digits), self.derived, self.nested)
 
-    def _with(self, blocks: Iterable[Block | Exercise]) -> Document:
+    @property
+    def _manuscript(self) -> Manuscript:
+        date = self.date
+        written = date if isinstance(date, str) else f"{date.day} {date:%B %Y}"
+        return Manuscript(self.title, self.author, written, self.student, self.content)
+
+    def _with(self, blocks: Iterable[Content]) -> Document:
         end = len(self.content) - self.closing.size
         return replace(self, content=(*self.content[:end], *blocks, *self.content[end:]))
 
@@ -114,7 +104,7 @@ class Document(Printable):
 
     def section(self, title: object) -> Document:
         """With a new section, or in slides a new frame."""
-        words = _read_prose(title)
+        words = read_prose(title)
         if self.closing.size and words == CONCLUSION.words:  # the user's words join it
             return replace(self, closing=Closing())
         return self._with([Heading(words)])
@@ -131,29 +121,75 @@ class Document(Printable):
     def add(
         self, item: object, *, detail: Detail | None = "normal", caption: object = ()
     ) -> Document:
-        """With a result, a derivation, a table, a distribution, a matplotlib figure or axes, or a
-        list of those. A result is derived at `detail`, or only stated if that is None."""
-        longer = self._with(self._reader.blocks(item, detail, _read_prose(caption)))
+        """With a result, a derivation, a table, a distribution, a matplotlib figure or axes,
+        another document, or a list of those. A result is derived at `detail`, or only stated if
+        that is None."""
+        if isinstance(item, Document):
+            return self._nesting(item, read_prose(caption))
+        if isinstance(item, list | tuple) and any(isinstance(part, Document) for part in item):
+            start = self._with(paragraphs(caption))
+            return reduce(partial(Document.add, detail=detail), item, start)
+        longer = self._with(self._reader.blocks(item, detail, read_prose(caption)))
         if not self.closing.size:
             return longer
-        answers = tuple(styled([*_answers(item)], self._reader.style))
+        answers = tuple(styled([*conclusions(item)], self._reader.style))
         closing = Closing(self.closing.size + len(answers), len(longer.content) - self.closing.size)
         return replace(longer, content=(*longer.content, *answers), closing=closing)
 
+    def _nesting(self, other: Document, caption: Prose) -> Document:
+        """The other's title is a section, or a subsection of one that is open."""
+        outer = self._concluded()
+        sections = [b for b in outer.content if isinstance(b, Heading) and not b.level]
+        depth = int(bool(sections) and not sections[-1].titles)
+        title = [Heading((other.title,), depth=depth, titles=True)] * bool(other.title)
+        inner = (
+            replace(b, depth=b.depth + depth + len(title)) if isinstance(b, Heading) else b
+            for b in other.content
+        )
+        longer = outer._with([*title, *[Paragraph(caption)] * bool(caption), *inner])
+        return replace(longer, nested=(*self.nested, *other.nested, other.derived))
+
     def question(
-        self, prose: object, answer: object = (), *, detail: Detail | None = "normal"
+        self,
+        prose: object,
+        answer: object = (),
+        *,
+        marks: object = None,
+        detail: Detail | None = "normal",
     ) -> Document:
         """With a numbered question. The answer is text or anything that `add` takes, and is only
-        in the version with solutions."""
-        solution = self._reader.blocks(() if answer is None else answer, detail)
-        return self._concluded()._with([Exercise(tuple(paragraphs(prose)), tuple(solution))])
+        in the version with solutions. The `marks` of its parts are totalled."""
+        return self._concluded()._with([self._exercise(prose, answer, marks, detail)])
+
+    def part(
+        self,
+        prose: object,
+        answer: object = (),
+        *,
+        marks: object = None,
+        detail: Detail | None = "normal",
+    ) -> Document:
+        """With a part (a), (b), … of the last question. Its working cites the earlier parts."""
+        if not (questions := grouped(self.content)):
+            raise InputError("A part belongs to a question. Call .question(...) first.")
+        if len(questions[-1]) > MOST_PARTS:
+            raise InputError(f"A question has at most {MOST_PARTS} parts. Start another.")
+        return self._with([replace(self._exercise(prose, answer, marks, detail), part=True)])
+
+    def _exercise(
+        self, prose: object, answer: object, marks: object, detail: Detail | None
+    ) -> Exercise:
+        answer = () if answer is None else answer
+        solution = self._reader._replace(as_answer=True).blocks(answer, detail)
+        return Exercise(tuple(paragraphs(prose)), tuple(solution), keys(answer), _read_marks(marks))
 
     def with_solutions(self) -> Document:
         """The version in which each question is followed by its answer."""
-        if not any(isinstance(block, Exercise) for block in self.content):
+        if all(block.solved for block in self.content if isinstance(block, Exercise)):
             return self
         title = f"{self.title}: solutions" if self.title else "Solutions"
-        return replace(self, title=title, content=tuple(version(self.content, solutions=True)))
+        solved = (replace(b, solved=True) if isinstance(b, Exercise) else b for b in self.content)
+        return replace(self, title=title, content=tuple(solved))
 
     def save(
         self, path: str | os.PathLike[str], *, layout: Layout = "article", solutions: bool = False
@@ -165,56 +201,33 @@ class Document(Printable):
         """
         target = read_path(path, layout)
         chosen = self.with_solutions() if solutions else self
-        suffix = target.suffix.lower()
-        printed: Medium = "slide" if layout == "slides" else "page"
-        drawn = chosen._drawn("screen" if suffix in (".md", ".qmd") else printed)
-        sources = partial(_files, chosen.title, *drawn, layout)
-        try:
-            if suffix == ".pdf":
-                files.write_pdf(target, sources)
-            else:
-                files.write(target, sources(target))
-        except DocumentError:
-            raise
-        except OSError as error:
-            raise DocumentError(
-                f"{target} could not be written: {error.strerror}. Choose a place that you can "
-                "write to, and close any program that holds the file."
-            ) from error
+        write = FORMATS.get(target.suffix.lower(), FORMATS[".tex"])
+        files.save(target, lambda at: write(chosen._manuscript, at, layout))
         return target
-
-    def _drawn(self, medium: Medium) -> tuple[list[Block], dict[int, bytes]]:
-        """The blocks, and the image of each picture by its id."""
-        blocks, images = [], {}
-        for block in version(self.content, solutions=False):
-            try:
-                if isinstance(block, Picture):
-                    images[id(block)] = block.image(medium)
-            except SymbayesError as error:
-                warnings.warn(f"A figure is left out. {error}", stacklevel=3)
-            else:
-                blocks.append(block)
-        return blocks, images
 
     def to_text(self) -> str:
         """Text for a terminal, without figures or answers."""
-        return writers.as_text(self.title, list(version(self.content, solutions=False)))
+        return text.whole(self._manuscript)
 
     def to_markdown(self) -> str:
         """Markdown for Jupyter, with the figures embedded, and without answers."""
-        blocks, images = self._drawn("screen")
-
-        def embedded(picture: Picture) -> str:
-            return f"data:image/png;base64,{base64.b64encode(images[id(picture)]).decode()}"
-
-        return writers.as_markdown(self.title, blocks, embedded)
+        return markdown.embedded(self._manuscript)
 
     def _ipython_display_(self) -> None:
         """Each figure is an output of its own: a notebook's PDF export drops embedded ones."""
         from IPython.display import display
 
-        for output in writers.as_outputs(self.title, *self._drawn("screen")):
+        for output in markdown.outputs(self._manuscript):
             display(output, raw=True)
+
+
+def _read_marks(marks: object) -> fmpq | None:
+    if marks is None:
+        return None
+    found = None if isinstance(marks, bool) else read_scalar(marks, "the marks")
+    if not (isinstance(found, fmpq) and 0 <= found <= _MOST_MARKS and (100 * found).q == 1):
+        raise InputError(f"The marks are {shown(marks)}. Give a number from 0, such as 3 or 1.5.")
+    return found
 
 
 def read_path(path: object, layout: object) -> Path:
@@ -222,8 +235,10 @@ def read_path(path: object, layout: object) -> Path:
         raise InputTypeError(f'Save to a path such as "notes.tex", not to {shown(path)}.')
     target = Path(path).expanduser()
     suffix = target.suffix.lower()
-    if suffix not in _SUFFIXES or "\0" in str(target):
-        raise InputError(f"Cannot save as {shown(target.name)}. End the name in .tex, .md or .pdf.")
+    if suffix not in (*FORMATS, ".pdf") or "\0" in str(target):
+        raise InputError(
+            f"Cannot save as {shown(target.name)}. End the name in {', '.join(FORMATS)} or .pdf."
+        )
     if layout not in get_args(Layout):
         raise InputError(
             f'The layout must be "article", "fragment" or "slides", not {shown(layout)}.'
@@ -235,172 +250,12 @@ def read_path(path: object, layout: object) -> Path:
     return target
 
 
-def _files(
-    title: str, blocks: list[Block], images: dict[int, bytes], layout: Layout, path: Path
-) -> files.Files:
-    tex = path.suffix.lower() == ".tex"
-    prefix, kind = files.figure_prefix(path), "pdf" if tex else "png"
-    names = {key: f"{prefix}{number}.{kind}" for number, key in enumerate(images, 1)}
-
-    def file_of(picture: Picture) -> str:
-        return names[id(picture)]
-
-    if tex:
-        source = writers.as_latex(title, blocks, layout, file_of)
-    else:
-        source = writers.as_markdown(title, blocks, file_of, path.suffix.lower())
-    return {names[key]: image for key, image in images.items()} | {path.name: source.encode()}
-
-
-def read_text(value: object, what: str) -> str:
-    if not isinstance(value, str):
-        raise InputTypeError(f"{what} is text, and this is a {type(value).__name__}.")
-    return value
-
-
-def _read_prose(words: object) -> Prose:
-    """Text, or a sequence of text, SymPy expressions and results."""
-    pieces = words if isinstance(words, list | tuple) else [words]
-    return tuple(word for piece in pieces for word in _words(piece))
-
-
-def _words(piece: object) -> Prose:
-    if isinstance(piece, str):
-        return (piece,)
-    if isinstance(piece, Result):
-        value = settled(piece.kernel)[0]
-        return ("about ", value) if isinstance(value, Decimal) else (value,)
-    if isinstance(piece, sympy.Basic):
-        return (show_expression(read_expression(piece, strict=False)),)
-    if isinstance(piece, int | float):
-        long = isinstance(piece, int) and abs(piece) > _LONGEST_TYPED
-        return (show(fmpq(int(piece))) if long else str(piece),)
-    raise InputTypeError(
-        f"Prose is made of text, numbers, SymPy expressions and results, and this is a "
-        f"{type(piece).__name__}. Put a table or a figure in with .add()."
-    )
-
-
-def paragraphs(words: object) -> Iterator[Paragraph]:
-    """Prose, divided at its blank lines."""
-    found: list[list[str | Node]] = [[]]
-    for word in _read_prose(words):
-        first, *others = re.split(r"\n\s*\n", word) if isinstance(word, str) else [word]
-        found[-1].append(first)
-        found += ([other] for other in others)
-    for paragraph in found:
-        if any(not isinstance(word, str) or word.strip() for word in paragraph):
-            yield Paragraph(tuple(paragraph))
-
-
 def _raw_latex(source: str) -> Markup:
-    """In Markdown, one displayed formula stays a formula, and anything else shows as source."""
+    """With its formula, if it is one display."""
     found = _DISPLAY.fullmatch(source.strip())
     body = (found["a"] or found["b"] or found["c"] or "").strip() if found else ""
     if found is None or re.search(r"\$\$|(?<!\\)\\\[|\\begin\{(equation|align)\*?\}", body):
-        fence = "`" * max([2, *map(len, re.findall("`+", source))]) + "`"
-        return Markup(source, f"{fence}latex\n{source}\n{fence}")
+        return Markup(source)
     if found["kind"] == "align":
         body = f"\\begin{{aligned}}\n{body}\n\\end{{aligned}}"
-    return Markup(source, re.sub(r"\n\s*\n", "\n", body), is_formula=True)
-
-
-class _Reader(NamedTuple):
-    """Turns what a user adds into blocks."""
-
-    style: NumberStyle
-    derived: frozenset[str]
-
-    def blocks(self, item: object, detail: Detail | None, caption: Prose = ()) -> Sequence[Block]:
-        """`caption` goes under a figure, and before anything else."""
-        if "matplotlib.figure" in sys.modules:  # or else it can be no figure
-            from symbayes.plotting.figures import snapshot
-
-            if taken := snapshot(item):
-                return [Snapshot(caption, *taken)]
-        return [*[Paragraph(caption)] * bool(caption), *self._blocks(item, detail)]
-
-    def _worked(self, steps: Sequence[Step], detail: Detail) -> list[Block]:
-        if not self.derived:
-            return [*styled([*worked(steps, detail)], self.style.following(steps))]
-        # All the steps are written, so that the new ones keep clear of the letters of the old.
-        blocks = [NumberedSteps(tuple(steps)), *worked(Ledger(self.derived).enter(steps), detail)]
-        return [*styled(blocks, self.style.following(steps))][1:]
-
-    def _blocks(self, item: object, detail: Detail | None) -> Iterator[Block]:
-        match item:
-            case Result():
-                working = () if detail is None else self._worked(item.derivation.steps, detail)
-                yield from working or [self.style.answer(item.statement())]
-                yield from [Paragraph(item.note())] if item.note() and not working else []
-            case Derivation():
-                yield from self._worked(item.steps, detail or "brief")
-            case Decision() | Estimates() if detail is not None:
-                yield from self._worked(item.derivation.steps, detail)
-            case Decision():
-                yield from styled([item.table, *map(Paragraph, item.remarks())], self.style)
-            case Estimates():
-                yield from self._blocks(item.results(), None)
-            case InformationMatrix() | LaplaceApproximation():
-                yield from self._worked(item.derivation.steps, detail) if detail else ()
-                stated = (Paragraph(b) if isinstance(b, tuple) else b for b in item._blocks() if b)
-                yield from styled([*stated], self.style)
-            case Summary():
-                yield from styled([item.table], self.style)
-            case Distribution():
-                yield from styled([*_distribution(item)], self.style)
-            case Likelihood():
-                yield from styled([item.statement()], self.style)
-            case Model():
-                yield from styled([Paragraph(item.description())], self.style)
-            case Bounds():
-                yield from (self.style.answer(end.statement()) for end in item)
-            case list() | tuple():
-                yield from (block for part in item for block in self.blocks(part, detail))
-            case str() | int() | float():
-                yield from paragraphs(item)
-            case sympy.Basic():
-                yield Equation((show_expression(read_expression(item, strict=False)),))
-            case Passage():
-                yield from (
-                    Paragraph(b) if isinstance(b, tuple) else b for b in item._styled(self.style)
-                )
-            case _:
-                raise InputTypeError(
-                    f"A {type(item).__name__} cannot go into a document. Add a result, a "
-                    "derivation, a table such as .summary(), a distribution, or a matplotlib "
-                    "figure."
-                )
-
-
-def _answers(item: object) -> Iterator[Paragraph]:
-    """A sentence of the conclusion for each number that has a name."""
-    if isinstance(item, Bounds):
-        if not any(end.symbolic for end in item):
-            lower, upper = (valued(end.kernel, DIGITS, exact=False) for end in item)
-            yield Paragraph(("The interval found above runs from ", *lower, " to ", *upper, "."))
-    elif isinstance(item, Decision):
-        yield Paragraph(item.remarks()[0])
-    elif isinstance(item, list | tuple):
-        yield from (sentence for part in item for sentence in _answers(part))
-    elif isinstance(item, Result) and isinstance(item.label, Label) and not item.symbolic:
-        event, given = item.label.arguments[:-2], item.label.arguments[-2:]
-        if item.label.head == "P" and given == (" | ", "data"):
-            chance = valued(item.kernel, DIGITS)
-            yield Paragraph(("The posterior probability that ", *event, " is ", *chance, "."))
-        else:
-            yield Paragraph(
-                ("We also found that ", item.label, *equal_to(item.kernel, DIGITS), ".")
-            )
-
-
-def _distribution(distribution: Distribution) -> Iterator[Block]:
-    stated = distribution.stated if isinstance(distribution, Joint) else None
-    if stated and networks.has_tables(stated):
-        yield from networks.stated(stated)
-        return
-    subject = distribution.subject() or (distribution.role or "distribution",)
-    yield Paragraph(("The ", *subject, " is ", *distribution.description(), "."))
-    yield from filter(None, [distribution.table()])
-    if len(distribution.variables) == 1 and not distribution.parameters and distribution.proper:
-        yield Drawing((), (distribution.plot,))
+    return Markup(source, re.sub(r"\n\s*\n", "\n", body))

@@ -37,7 +37,23 @@ def figure_prefix(path: Path) -> str:
     return f"{slug(path.stem) or 'figure'}-{digest}-"
 
 
-def write(path: Path, files: Files) -> None:
+def save(path: Path, sources: Callable[[Path], Files]) -> None:
+    """`sources` gives the files of a document at a path: for a PDF, those of its LaTeX."""
+    try:
+        if path.suffix.lower() == ".pdf":
+            _write_pdf(path, sources)
+        else:
+            _write(path, sources(path))
+    except DocumentError:
+        raise
+    except OSError as error:
+        raise DocumentError(
+            f"{path} could not be written: {error.strerror}. Choose a place that you can "
+            "write to, and close any program that holds the file."
+        ) from error
+
+
+def _write(path: Path, files: Files) -> None:
     """Write everything aside, and only then move it into place. A link is written through."""
     path.parent.mkdir(parents=True, exist_ok=True)
     targets = [Path(os.path.realpath(path.with_name(name))) for name in files]
@@ -74,7 +90,7 @@ def _write_in_place_of(target: Path, draft: Path, content: bytes) -> None:
     shutil.copymode(target, draft)
 
 
-def write_pdf(path: Path, sources: Callable[[Path], Files]) -> None:
+def _write_pdf(path: Path, sources: Callable[[Path], Files]) -> None:
     """Compile in a folder apart. `sources` gives the files for a .tex of a given name."""
     try:
         pdf = _compiled(sources(Path("document.tex")), path.parent)
@@ -82,9 +98,9 @@ def write_pdf(path: Path, sources: Callable[[Path], Files]) -> None:
         endings = itertools.chain([""], (f"-{n}" for n in itertools.count(1)))
         names = (path.with_name(f"{path.stem}{ending}.tex") for ending in endings)
         kept = next(name for name in names if not name.exists())
-        write(kept, sources(kept))
+        _write(kept, sources(kept))
         raise DocumentError(f"{error} The source is kept as {kept}.") from None
-    write(path, {path.name: pdf})
+    _write(path, {path.name: pdf})
 
 
 def _compiled(files: Files, home: Path) -> bytes:

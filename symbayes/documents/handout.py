@@ -33,10 +33,11 @@ from symbayes.documents.blocks import (
     worked,
 )
 from symbayes.documents.citing import Ledger
-from symbayes.documents.document import Closing, Document, paragraphs
+from symbayes.documents.document import Closing, Document
 from symbayes.documents.likelihood_table import LikelihoodMaximum, PriorSupport, maximum_of
 from symbayes.documents.model_sections import MOST_PLOTTED, finite_values, numeric
 from symbayes.documents.posterior_section import PosteriorSection, given_evidence
+from symbayes.documents.prose import paragraphs
 from symbayes.errors import InputError, InputTypeError
 from symbayes.exact.scalars import Scalar
 from symbayes.explanation import naming

@@ -19,8 +19,9 @@ from symbayes.distributions.families.mixtures import is_from_scipy, read_distrib
 from symbayes.documents import files
 from symbayes.documents.coin import HiddenCoin
 from symbayes.documents.coin_questions import Batch, CoinQuestions, fair
-from symbayes.documents.document import Document, read_path, read_text
-from symbayes.documents.writers import Layout
+from symbayes.documents.document import Document, read_path
+from symbayes.documents.manuscript import Layout
+from symbayes.documents.prose import read_text
 from symbayes.errors import InputError, InputTypeError
 from symbayes.exact.scalars import Symbol
 from symbayes.runtime.progress import progress, watched
@@ -38,7 +39,7 @@ def exercise_sheet(
     title: str = _TITLE,
     detail: Detail = "normal",
 ) -> Document:
-    """CoinQuestions on updating a prior for a coin's probability of heads, with their solutions.
+    """Questions on updating a prior for a coin's probability of heads, with their solutions.
 
     `prior` is a distribution on [0, 1], or a grid of values to weight equally. Each batch is a
     list of observed flips, or how many flips of `HiddenCoin(seed)` the student is to make.

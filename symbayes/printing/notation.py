@@ -126,6 +126,8 @@ class Notation:
                 return self.summation(sign, body)
             case tree.Evaluated():
                 return self.evaluated(node)
+            case tree.Verbatim(source):
+                return Box(source, len(source)).that(Rank.RELATION)
             case tree.Over(body, variables, False):
                 return self.integral(self.sign("∫", None, ()), body, variables)
             case tree.Over(body, variables):

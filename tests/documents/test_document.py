@@ -176,9 +176,9 @@ def test_a_missing_pdflatex_is_named_and_the_source_is_kept(tmp_path, monkeypatc
     [
         (lambda folder: Document(3), "title is text"),
         (lambda folder: Document().add({}), "dict cannot go"),
-        (lambda folder: Document().text(Beta(1, 1)), r"with \.add"),
+        (lambda folder: Document().text(Beta(1, 1).summary()), r"with \.add"),
         (lambda folder: Document().add(Beta(1, 2).mean(), detail="all"), "brief"),
-        (lambda folder: Document().save(folder / "a.docx"), r"\.tex, \.md or \.pdf"),
+        (lambda folder: Document().save(folder / "a.docx"), r"\.tex, \.md, .* or \.pdf"),
         (lambda folder: Document().save(None), "path"),
         (lambda folder: Document().save(folder / "a.tex", layout="poster"), "slides"),
         (lambda folder: Document().save(folder / "a.pdf", layout="fragment"), r"as \.tex"),

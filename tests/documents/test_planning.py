@@ -10,8 +10,8 @@ from sympy import Symbol, exp, oo, prod, symbols
 
 import symbayes as sb
 from symbayes import Document, Model, handout
-from symbayes.documents import pagination
 from symbayes.documents.blocks import Drawing, Heading
+from symbayes.documents.formats import pagination
 from symbayes.plotting.lettering import marked_up
 
 a, b, v, x, mu, tau, rate = symbols("a b v x mu tau lambda")

@@ -11,6 +11,7 @@ from symbayes.derivation.tree import Equation, Prose, Table
 from symbayes.documents.blocks import (
     PAGE_WIDTH,
     Block,
+    Code,
     Drawing,
     Heading,
     Markup,
@@ -75,6 +76,8 @@ def height(block: Block) -> float:
             reasons = (_LINE * _lines(s.reason, _LETTERS_A_LINE - 6) + _GAP for s in steps)
             tables = (height(s.table) for s in steps if s.table)
             return sum(reasons) + sum(tables) + sum(_displayed(s.equations) for s in steps)
+        case Code(lines):
+            return _LINE * (len(lines) + 3)
         case Markup():
             return _LINE * (block.latex.count("\n") + 2)
     across, up = block.size
@@ -152,7 +155,7 @@ def slides(title: str, blocks: Sequence[Block]) -> list[Slide]:
     for start, end in pairwise(ends):
         first = parts[start]
         if isinstance(first, Heading):
-            found.append(Slide(first.words, _merged(parts[start + 1 : end]), False))
+            found.append(Slide(first.inline, _merged(parts[start + 1 : end]), False))
         else:
             found.append(Slide(words, _merged(parts[start:end]), bool(found and words)))
         words = next((b.words for b in reversed(parts[:end]) if isinstance(b, Heading)), words)

@@ -1,0 +1,1 @@
+"""A file for each format in which a document is written, listed in `order.py`."""

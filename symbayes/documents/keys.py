@@ -1,0 +1,132 @@
+"""What a student's answer is marked against, without its working."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple, TypeAlias
+
+import sympy
+from flint import fmpq
+
+from symbayes.algebra.kernel import Kernel, as_kernel
+from symbayes.data.reading import read_scalar
+from symbayes.derivation.tree import Label, Leaf, Prose
+from symbayes.distributions.distribution import Distribution
+from symbayes.documents.prose import is_number, read_prose
+from symbayes.documents.wording import figure_of
+from symbayes.exact.scalars import Poly, symbols_of
+from symbayes.results.decision import Decision
+from symbayes.results.estimates import Estimates
+from symbayes.results.named_answer import NamedAnswer
+from symbayes.results.result import Bounds, Result
+
+_MOST_VALUES = 8  # of a finite distribution whose probabilities are each asked for
+
+
+class Numerical(NamedTuple):
+    """A number. A key's `name` tells it from the others of its answer, and gives nothing away."""
+
+    name: Prose
+    value: Kernel
+
+
+class Choice(NamedTuple):
+    """Any one of the `correct` labels, which are among the `options` if those are known."""
+
+    name: Prose
+    correct: tuple[str, ...]
+    options: tuple[str, ...] = ()
+
+
+class OfFamily(NamedTuple):
+    """A distribution that is a named family, with its arguments by their keywords."""
+
+    name: Prose
+    family: str
+    arguments: Mapping[str, Kernel]
+    words: Prose
+
+
+class Written(NamedTuple):
+    """What only a person can mark. It has no `words` if it is too long for a table's cell."""
+
+    name: Prose
+    words: Prose = ()
+
+
+Key: TypeAlias = Numerical | Choice | OfFamily | Written
+
+
+def keys(answer: object) -> tuple[Key, ...]:
+    """Text beside other answers comments on them, and a figure illustrates them."""
+    items = [*_flattened(answer)]
+    groups = [(item, found) for item in items if (found := [*_keys(item)])]
+    if not groups:
+        words = [item for item in items if isinstance(item, str)]
+        return (Written((), (" ".join(words),) * bool(words)),)
+    if not groups[1:]:
+        return tuple(groups[0][1])
+    return tuple(
+        key._replace(name=(*_name(item, number), *[", "] * bool(key.name), *key.name))
+        for number, (item, found) in enumerate(groups, 1)
+        for key in found
+    )
+
+
+def _flattened(answer: object) -> Iterator[object]:
+    if isinstance(answer, list | tuple) and not isinstance(answer, Bounds):
+        yield from (item for part in answer for item in _flattened(part))
+    else:
+        yield answer
+
+
+def _name(item: object, number: int) -> Prose:
+    """A Bayes factor's label, or a mean's, says what is asked. A probability's may hold a limit
+    that an earlier part was to find."""
+    label = item.label if isinstance(item, Result) else None
+    plain = isinstance(label, Label) and label.head not in ("", "P", "p")
+    return (label,) if label and plain else (f"answer {number}",)
+
+
+def _keys(item: object) -> Iterator[Key]:
+    match item:
+        case NamedAnswer():
+            yield Choice((), (item.value,))
+        case Result() if item.symbolic:
+            yield Written((), (item.statement().sides[-1],))
+        case Result():
+            yield Numerical((), item.kernel)
+        case Bounds():
+            for name, end in zip(("lower end", "upper end"), item, strict=True):
+                yield from (key._replace(name=(name,)) for key in _keys(end))
+        case Estimates():
+            for x, value in item.items():
+                yield from (key._replace(name=(Leaf(x),)) for key in _keys(value))
+        case Decision() if item._least:
+            yield Choice((), tuple(map(str, item.optimal)), tuple(map(str, item._losses)))
+        case Distribution():
+            yield from _of_distribution(item)
+        case sympy.Basic() if item.free_symbols or not (item.is_real and item.is_finite):
+            yield Written((), read_prose(item))
+        case _ if isinstance(item, sympy.Basic) or is_number(item):
+            yield Numerical((), as_kernel(read_scalar(item, "the answer")))
+        case _ if not isinstance(item, str) and not hasattr(item, "figure"):
+            yield Written(())
+
+
+def _of_distribution(distribution: Distribution) -> Iterator[Key]:
+    form, alone = distribution.form, len(distribution.variables) == 1
+    if form and not form.cut and alone:
+        given = form.named.arguments
+        numbers = {k: v for k, v in given.items() if isinstance(v, fmpq | Poly)}
+        if len(numbers) == sum(not isinstance(v, str) for v in given.values()) and not any(
+            map(symbols_of, numbers.values())
+        ):
+            arguments = {k: as_kernel(v) for k, v in numbers.items()}
+            yield OfFamily((), form.named.family, arguments, read_prose(distribution))
+            return
+    points = distribution.univariate.points() if alone and not distribution.parameters else None
+    if points is None or len(points.values) > _MOST_VALUES:
+        yield Written((), read_prose(distribution))
+        return
+    for i, value in enumerate(points.values):
+        name = Label("P", arguments=(figure_of(value),))
+        yield Numerical((name,), distribution.univariate.probability_of(points, i))

@@ -36,7 +36,7 @@ from symbayes.exact.scalars import (
     to_sympy,
 )
 from symbayes.explanation import naming
-from symbayes.explanation.brevity import is_long
+from symbayes.explanation.brevity import is_long, short_parts
 from symbayes.explanation.in_numbers import distribution_steps
 from symbayes.explanation.queries.continuation import Continuation, Narrowed
 from symbayes.integration.engine import listing, marginalise
@@ -168,8 +168,17 @@ class Image(FromTerms):
         if self._has_short_formula or whole.symbolic or not isinstance(steps, Continuation):
             return None
         assert whole.label is not None
+        query = "formula" if query == "density" and self._short_parts else query
         last = partial(functions.from_integral, query, whole.label, whole.kernel)
         return replaced(steps, in_letters=None, in_numbers=last)
+
+    @cached_property
+    def _short_parts(self) -> Sequence[Term]:
+        """Its density, if that is kept as an integral and yet has a short formula."""
+        dist = self.univariate
+        if not self._is_implicit or self._has_short_formula or dist.discrete:
+            return ()
+        return short_parts(dist.parts, dist.x)
 
     @cached_property
     def _has_short_formula(self) -> bool:
@@ -385,6 +394,8 @@ class Image(FromTerms):
     def description(self) -> Prose:
         if under := self._under():
             return ("the distribution of ", quoted_expression(self._expr), " under ", *under)
+        if self._short_parts:
+            return naming.formula(self.variables, self._short_parts)
         return super().description()
 
     def _under(self) -> Prose:
@@ -393,6 +404,8 @@ class Image(FromTerms):
         if self.form or self.univariate.points() or (explicit and self._has_short_formula):
             return ()
         source = self._source
+        if source.dimension > 1 and self._short_parts:
+            return ()
         if source.dimension == 1:
             return (*naming.names(source.variables), *naming.distributed(source.description()))
         if self._joint != source.terms:
@@ -459,10 +472,19 @@ class ExtremeImage(Image):
     def std(self) -> Result:
         return FromTerms.std(self) if (found := self._spread(root=True)) is None else found
 
+    def _from_source_quantile(self, q: fmpq, whole: Result) -> Continuation | None:
+        """A search along the product of the cdfs needs no density."""
+        if self.form or whole.kernel.closed or not isinstance(whole.explanation, Continuation):
+            return None
+        return replaced(whole.explanation, origin=partial(self._steps, extreme_steps.cdf_steps))
+
     def origin(self) -> Iterator[Step]:
+        return self._steps(extreme_steps.density_steps)
+
+    def _steps(self, own: Callable[[Extreme, Prose, bool], Iterator[Step]]) -> Iterator[Step]:
         yield from self._given.avoiding(EXTREME_LETTER).origin()
         name = functions.definition(self._own[0], self._expr)
-        yield from extreme_steps.density_steps(self._extreme, name, self._question.given_data)
+        yield from own(self._extreme, name, self._question.given_data)
         if self.variables != self._own:
             yield functions.renaming(self._own[0], self.variables[0])
 

@@ -2,12 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 
-from symbayes.algebra.kernel import Kernel, Total
+from symbayes.algebra.kernel import Kernel, Total, as_kernel
+from symbayes.algebra.terms import Term
 from symbayes.derivation.parts import figures, letters_of, walk
+from symbayes.derivation.shortest_forms import length
 from symbayes.derivation.tree import Integral, Step, Sum, Summation
 from symbayes.exact.scalars import Poly, Symbol, digits_of
+from symbayes.explanation.naming import gathered, show_density
 
 _MOST_TERMS = 5  # in all the sums of one formula, but for those of two terms, such as 1 − x
+_MOST_PARTS = 3
+_LONGEST_DENSITY = 50  # in letters' worth
+_MOST_COLLECTED = 500  # digits of a formula that is multiplied out to see whether it is short
 _MOST_DIGITS = 24  # in one of those sums
 
 
@@ -15,6 +21,22 @@ def is_long(kernel: Kernel, x: Symbol) -> bool:
     """Whether it has sums in x of many terms, or with coefficients that would be rounded."""
     sums = [*_sums(kernel, x)]
     return sum(n for n, _ in sums) > _MOST_TERMS or any(d > _MOST_DIGITS for _, d in sums)
+
+
+def short_parts(parts: Sequence[Term], x: Symbol) -> list[Term]:
+    """A density with one formula on each of a few ranges. It is empty unless they are short."""
+    if not all(part.kernel.closed for part in parts):
+        return []
+    found = [_collected(part, x) for part in gathered(parts)]
+    short = len(found) <= _MOST_PARTS and not any(is_long(part.kernel, x) for part in found)
+    legible = short and sum(length(show_density(part)) for part in found) <= _LONGEST_DENSITY
+    return found if legible else []
+
+
+def _collected(term: Term, x: Symbol) -> Term:
+    """A sum over cases may be short once its like terms are added."""
+    worthwhile = is_long(term.kernel, x) and term.kernel.digits < _MOST_COLLECTED
+    return Term(as_kernel(term.kernel.exact), term.region) if worthwhile else term
 
 
 def has_long_sum(steps: Sequence[Step]) -> bool:

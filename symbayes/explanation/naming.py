@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import field
 
+import sympy
 from flint import fmpq, fmpq_mat
 
 from symbayes.algebra.cells import cells, independent_groups
@@ -12,18 +13,19 @@ from symbayes.algebra.cuts import fold, slices
 from symbayes.algebra.evaluation import sign
 from symbayes.algebra.factors import SolvedIntegral
 from symbayes.algebra.inequalities import Facts, Sign
-from symbayes.algebra.kernel import Kernel, Total, total
+from symbayes.algebra.kernel import Kernel, Total, exponential, total
 from symbayes.algebra.quadratics import dot, pivots, quadratic_form, square
 from symbayes.algebra.regions import Axis, Condition, Interval, Points, Region
 from symbayes.algebra.terms import Term
 from symbayes.derivation.compact import compact, reduced
 from symbayes.derivation.display import decimal, quoted, quoted_end, short_formula, show, show_named
-from symbayes.derivation.formulas import between
+from symbayes.derivation.formulas import between, show_expression
 from symbayes.derivation.integral_display import throughout
+from symbayes.derivation.shortest_forms import length
 from symbayes.derivation.tree import Equation, Group, Label, Leaf, Node, Prose, Quantity
 from symbayes.errors import DivergenceError, LimitError, SymbayesError
 from symbayes.exact import balls
-from symbayes.exact.scalars import Poly, Scalar, Symbol, add, symbols_of, variable
+from symbayes.exact.scalars import Poly, Scalar, Symbol, add, symbols_of, to_sympy, variable
 from symbayes.explanation.catalogue import Catalogued
 from symbayes.integration.engine import ENGINE, Move, integrate
 from symbayes.integration.independence import independent_parts
@@ -32,6 +34,8 @@ from symbayes.integration.rules.wording import listed, table_rows
 from symbayes.integration.univariate import Univariate
 from symbayes.runtime.records import compared
 
+_MOST_SPREAD = 4  # terms of a density that is multiplied out
+_LONGEST_SPREAD = 160  # in letters' worth, or in digits
 MOST_DESCRIBED_PIECES = 4  # whose formulas a sentence still holds
 _PROPER_NAMES = (
     "Bernoulli",
@@ -256,7 +260,21 @@ def show_density(term: Term) -> Node:
         known = Facts(map(Sign.of, term.region.facts()))
         if not any(isinstance(b, Total) for b in term.kernel.flat.powers):
             return short_formula(term.kernel, known) or show(term.kernel.flat)
-    return show(reduced(term).kernel)
+    shown = show(reduced(term).kernel)
+    return _spread(term.kernel, shown) or shown
+
+
+def _spread(kernel: Kernel, shown: Node) -> Node | None:
+    """exp(−s)(1 − exp(−2s)) as exp(−s) − exp(−3s)."""
+    whole = kernel.flat
+    if not any(isinstance(base, Total) for base in whole.powers) or not whole.closed:
+        return None
+    if not whole.exponent or length(shown) > _LONGEST_SPREAD or whole.digits > _LONGEST_SPREAD:
+        return None
+    if not to_sympy((whole / exponential(whole.exponent)).exact).has(sympy.exp):
+        return None
+    spread = sympy.powsimp(to_sympy(whole.exact).expand())
+    return show_expression(spread) if spread.is_Add and len(spread.args) <= _MOST_SPREAD else None
 
 
 def _nested(region: Region) -> Region:

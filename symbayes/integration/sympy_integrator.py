@@ -63,6 +63,8 @@ from symbayes.integration.convolved import ConvolvedIntegral
 from symbayes.numerics.quadrature.integral import CertifiedIntegral
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record
+from symbayes.special.incomplete_beta import BetaCdf
+from symbayes.special.incomplete_gamma import GammaCdf, GammaTail
 
 Range = tuple[Symbol, Expr, Expr]
 
@@ -252,8 +254,28 @@ class IntegralExpression(sympy.Integral):  # type: ignore[misc]
 def _foregone(kernel: Kernel) -> Finding | None:
     """The finding, where it is plain without asking SymPy."""
     if _is_hopeless(kernel):
-        return NONE_KNOWN
+        return TOO_LARGE if _has_only_whole_shapes(kernel) else NONE_KNOWN
     return TOO_LARGE if _is_large(kernel) else None
+
+
+def _has_only_whole_shapes(kernel: Kernel) -> bool:
+    """Whether its special functions are beta and gamma cdfs that are finite sums, so that there may
+    be a closed form, though a long one."""
+    shapes = [*_shapes(kernel)]
+    whole = all(s is not None and as_integer(s) is not None for s in shapes)
+    return bool(shapes) and whole and not _has_hard_exponent(kernel)
+
+
+def _shapes(kernel: Kernel) -> Iterator[Scalar | None]:
+    """Those of each such cdf, and None for any other special function."""
+    for base in kernel.flat.powers:
+        if isinstance(base, Total):
+            yield from (shape for part in base.parts for shape in _shapes(part))
+        elif isinstance(base, Factor) and base.symbols:
+            if isinstance(base, BetaCdf):
+                yield from (base.a, base.b)
+            else:
+                yield base.a if isinstance(base, GammaCdf | GammaTail) else None
 
 
 def _is_large(kernel: Kernel) -> bool:

@@ -159,14 +159,14 @@ def formula(
         level = equation(put_in(written, {x: shown}), show(0))
         check.append(replace(level, posed=put_in(written, {x: show_value(value)})))
     assuming = tuple(c.expression() for c in given)
-    solving = _numerator(kernel, x, value)
+    solving = cleared_slope(kernel, x, value)
     words = ("Set the slope to zero, and solve for ", Leaf(x), ".")
     yield Step(words, solving, assuming=assuming, claims=tuple(check))
     reason = "The slope is positive before it and negative after it, so this is the peak."
     yield _answer(reason, objective, value)
 
 
-def _numerator(kernel: Kernel, x: Symbol, value: Kernel) -> tuple[Equation, ...]:
+def cleared_slope(kernel: Kernel, x: Symbol, value: Kernel) -> tuple[Equation, ...]:
     """The factor of the slope that is zero at the peak, if it is short."""
     rate = plain_log_slope(kernel, x)
     above = [f for f, k in factor(rate)[1].items() if k > 0 and x in f.free_symbols] if rate else []

@@ -163,7 +163,7 @@ def _chance(d: LetteredDensity, axis: Axis, whole: Axis) -> Label:
     x = Leaf(d.x)
     lower = [quoted(axis.lower)] if axis.lower is not None and axis.lower != whole.lower else []
     upper = [quoted(axis.upper)] if axis.upper is not None and axis.upper != whole.upper else []
-    event: Prose = (x, " ≥ ", *lower) if lower else (x, " ≤ ", *upper)
+    event: Prose = (x, " ≥ " if axis.discrete else " > ", *lower) if lower else (x, " ≤ ", *upper)
     if lower and upper:
         event = (x, " = ", *lower) if lower == upper else (*lower, " ≤ ", x, " ≤ ", *upper)
     return Label("P", arguments=(*event, *[" | data"] * d.given_data))

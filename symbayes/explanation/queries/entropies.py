@@ -13,6 +13,7 @@ from symbayes.derivation.claims import closing
 from symbayes.derivation.display import quoted, short_formula, show, show_value
 from symbayes.derivation.formulas import between, number, product_of, scaled, sum_of
 from symbayes.derivation.integral_display import posed_as, show_integral, throughout
+from symbayes.derivation.parts import walk
 from symbayes.derivation.shortest_forms import arranged, length
 from symbayes.derivation.tree import (
     Call,
@@ -46,6 +47,7 @@ from symbayes.runtime.records import record
 
 _PAIRS = (("p", "q"), ("f", "g"), ("u", "w"))
 _MOST_PIECES = 4  # that are each worked out
+_LOG_LENGTH = 3  # in letters' worth
 _LONGEST_FORMULA = 70
 
 
@@ -200,6 +202,12 @@ def _summed(piece: Piece, constant: Node, means: Sequence[Scalar], side: int) ->
     return _with_constant(piece, constant, terms, side)
 
 
+def _effort(formula: Node) -> float:
+    """Its length, in which a logarithm counts for more: log(2πσ²) is better left whole."""
+    logs = sum(isinstance(part, Call) and part.name == "log" for part in walk(formula))
+    return length(formula) + _LOG_LENGTH * logs
+
+
 def _term_at(kernels: Sequence[Kernel], x: Symbol, value: Scalar, side: int) -> Node:
     """p log(p/q), or −p log p."""
     p, *q = (arranged(cancel(kernel.subs({x: value}).exact)) for kernel in kernels)
@@ -244,7 +252,7 @@ def _in_letters(
         ]
     constant, formula = _log_of_constant(piece), arranged(whole)
     summed = _summed(piece, constant, means, names.side)
-    formula = min(summed, formula, key=length)
+    formula = min(summed, formula, key=_effort)
     if not legend.values:  # in the user's own letters, it ends as the answer prints
         formula = short_formula(answer.kernel) or formula
     if length(formula) > _LONGEST_FORMULA or is_opaque(formula):

@@ -178,7 +178,7 @@ class _Notation:
         table = Table(lines[0], tuple(lines[1:]))
         return Step(words, table=table, claims=tuple(claims))
 
-    def product_rule(self, factors: Factors, why: str) -> Step:
+    def product_rule(self, factors: Factors, *why: str | Node) -> Step:
         """The chance that each arm is on its side of t."""
         t = variable(self.t)
         arms = [arm for arm, _ in factors]
@@ -186,14 +186,13 @@ class _Notation:
             below = sides.pop() < 0
             event: Prose = (_extreme(arms, below), " ≤ " if below else " > ", Leaf(self.t))
         else:
-            each = (sympy.Rel(to_sympy(a.quantity.value), self.t, "><"[s < 0]) for a, s in factors)
-            event = between(", ", map(Leaf, each))
+            event = between(", ", (_solved(arm, side, t) for arm, side in factors))
         cuts = tuple(Condition((arm.quantity.value - t) * side) for arm, side in factors)
         posed = times(joint_law(arms), [Term(ONE, Region(conditions=cuts))])
         label = Label("P", arguments=(*event, *self.given))
         chain = Equation((label, self.written(CdfProduct(factors))), posed=posed_as(posed))
         whole = Equation((sum_of([chain.sides[1], _complement(factors, t)]), show(1)))
-        return Step((why,), (chain,), detail="brief", claims=(whole,))
+        return Step(why, (chain,), detail="brief", claims=(whole,))
 
     def extreme_rule(self, factors: Factors) -> Step:
         sides = {side for _, side in factors}
@@ -205,6 +204,16 @@ class _Notation:
         which, how = ("largest", "at most") if sides == {-1} else ("least", "above")
         why = f"The {which} is {how} a value only if every one is, so the probabilities multiply."
         return self.product_rule(factors, why)
+
+
+def _solved(arm: Arm, side: Side, level: Scalar) -> Node:
+    """That an arm lies on one side of a level, as a bound on its parameter."""
+    line = arm.quantity
+    if line.u is None:
+        return Leaf(sympy.Rel(to_sympy(line.value), to_sympy(level), "><"[side < 0]))
+    bound = (level - line.shift) / line.slope
+    relation = " < " if side * line.slope < 0 else " > "
+    return Label("", arguments=(Leaf(line.u), relation, quoted(bound, arranged(bound))))
 
 
 def _calls(part: object) -> set[str]:
@@ -286,7 +295,15 @@ def _put_in(curve: CdfProduct, over: Interval, value: Kernel) -> list[Node]:
 def contest_steps(contest: Contest, label: Label, given_data: bool) -> Iterator[Step]:
     notation, leader, value = _Notation(contest.arms, given_data), contest.leader, contest.value
     yield notation.opening(density=isinstance(leader, Arm))
-    yield notation.extreme_rule(contest.rivals)
+    if isinstance(leader, Arm) and len(contest.rivals) == 1:
+        event = _solved(*contest.rivals[0], leader.quantity.value)
+        yield notation.product_rule(
+            contest.rivals,
+            *("The event fails if " if contest.opposite else "The event is ", event, ". With "),
+            *(Leaf(leader.quantity.u), " fixed, a distribution function gives the chance of that."),
+        )
+    else:
+        yield notation.extreme_rule(contest.rivals)
     words: Prose
     if isinstance(leader, Arm):
         u, t = Leaf(leader.quantity.u), Leaf(notation.t)
@@ -300,8 +317,11 @@ def contest_steps(contest: Contest, label: Label, given_data: bool) -> Iterator[
         yield closing(words, label, posed, *_put_in(contest.integrand, LINE, value), value=value)
         return
     sides = [notation.written(contest.integrand, leader)]
-    if not contest.opposite and len(contest.rivals) <= _MOST_WRITTEN:
-        sides.append(product_of([figure(arm.at(side, leader)) for arm, side in contest.rivals]))
+    if contest.opposite < len(contest.rivals) <= _MOST_WRITTEN:
+        numbers = product_of([figure(arm.at(side, leader)) for arm, side in contest.rivals])
+        if contest.opposite:
+            numbers = Abbreviation(less(_ONE, numbers), _complement(contest.rivals, leader))
+        sides.append(numbers)
     words = ("Put ", Label("", arguments=(Leaf(notation.t), " = ", quoted(leader))))
     words += (", and take the complement." if contest.opposite else ".",)
     yield closing(words, label, *sides, value=value)
@@ -463,13 +483,22 @@ def variance_steps(
     yield closing(reason, label, written, value=value)
 
 
-def density_steps(extreme: Extreme, definition: Prose, given_data: bool) -> Iterator[Step]:
-    notation, x = _Notation(extreme.arms, given_data), extreme.t
-    (t,) = unused_symbols(["t"], {u.name for u in notation.arms})
+def _product_of_cdfs(extreme: Extreme, given_data: bool, *, density: bool) -> Iterator[Step]:
+    (t,) = unused_symbols(["t"], {u.name for a in extreme.arms if (u := a.quantity.u) is not None})
     moved = tuple((Arm(arm.quantity, arm.law, t), side) for arm, side in extreme.inward)
     general = _Notation([arm for arm, _ in moved], given_data)
-    yield general.opening(density=True)
+    yield general.opening(density=density)
     yield general.extreme_rule(moved)
+
+
+def cdf_steps(extreme: Extreme, definition: Prose, given_data: bool) -> Iterator[Step]:
+    opening, rule = _product_of_cdfs(extreme, given_data, density=False)
+    yield from (opening, replace(rule, reason=("Put ", *definition, ". ", *rule.reason)))
+
+
+def density_steps(extreme: Extreme, definition: Prose, given_data: bool) -> Iterator[Step]:
+    notation, x = _Notation(extreme.arms, given_data), extreme.t
+    yield from _product_of_cdfs(extreme, given_data, density=True)
     summands = [extreme.summand(i) for i in range(len(extreme.arms))]
     written = [notation.written(curve) for curve in summands]
     shown = sum_of(written if len(written) < 4 else elided(written, lambda node: node, 2))

@@ -14,7 +14,7 @@ from flint import fmpq
 from symbayes.algebra.cells import cells
 from symbayes.algebra.cuts import in_order, slices
 from symbayes.algebra.evaluation import short_value
-from symbayes.algebra.kernel import ONE, Kernel, as_kernel, exponential, product, total
+from symbayes.algebra.kernel import ONE, Kernel, as_kernel, product, total
 from symbayes.algebra.regions import Axis, Condition, Points, Region
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
@@ -71,7 +71,7 @@ from symbayes.exact.scalars import (
     variable,
 )
 from symbayes.explanation import naming, tabulating
-from symbayes.explanation.brevity import is_long
+from symbayes.explanation.brevity import is_long, short_parts
 from symbayes.explanation.in_numbers import distribution_steps
 from symbayes.explanation.letters.formulas import Formula, ending, figure, how_integrated
 from symbayes.explanation.letters.lettering import has_long_constant, shape
@@ -86,7 +86,6 @@ from symbayes.printing.letters import GREEK, parts
 
 _MOST_COLUMNS = 8
 _MOST_CORRELATED = 4  # variables, each pair of which takes a term
-_MOST_SPREAD = 4  # terms of a density that is multiplied out
 _LONGEST_ARGUMENT = 12  # digits
 _LONGEST_CONSTANT = 60  # digits
 _LONGEST_FORMULA = 80  # symbols in a density that is still worth writing out
@@ -114,6 +113,9 @@ def named_last(question: Continuation, x: Symbol, expr: Expr) -> Iterator[Step]:
 
 def from_integral(query: str, label: Node, value: Kernel) -> Iterator[Step]:
     """A density or a probability, where the density has no formula that is worth writing."""
+    if query == "formula":
+        yield closing("Put the value into that formula.", label, value=value)
+        return
     words = {
         "probability": "Integrate that density over the event",
         "density": "Put the value into the integral for the density",
@@ -292,6 +294,9 @@ def in_numbers(
         yield pooled
     elif independent and (spread := _sample_range(expr, forms, dist, given_data)):
         yield spread
+        if not form and (parts := short_parts(dist.parts, x)):
+            done = ("Put in the density and the distribution function, and integrate",)
+            yield distribution_steps.density_step(done, [x], parts, role)
     elif independent and (tails := _by_tails(expr, forms, dist, form, given_data)):
         yield from tails
     else:
@@ -447,17 +452,6 @@ def _pieces(
         own = [kernel for other, kernel in parts if other == axis]
         whole = own and all(other in ranges for other, _ in parts) and len(parts) == len(dist.parts)
         formula = naming.show_density(Term(total(own), Region({x: axis}))) if whole else None
-        if (
-            formula is not None
-            and length(formula) <= _LONGEST_FORMULA
-            and _has_exponentials_twice(own)
-        ):
-            spread = sympy.powsimp(to_sympy(total(own).exact).expand())
-            formula = (
-                show_expression(spread)
-                if spread.is_Add and len(spread.args) <= _MOST_SPREAD
-                else formula
-            )
         if usual := form and form.usual([x]):
             forms = show(usual[0].kernel), naming.show_density(usual[0]), formula
             formula = min(filter(None, forms), key=length)
@@ -479,14 +473,6 @@ def _pieces(
     if unsolved and any(term.region.axes for terms in ranges.values() for term in terms):
         kind = "a sum" if dist.discrete else "an integral"
         yield step(f"That is left as {kind}, for want of a short formula.")
-
-
-def _has_exponentials_twice(kernels: Sequence[Kernel]) -> bool:
-    """Whether one multiplies a bracket of others, as in exp(−s)(1 − exp(−2s))."""
-    whole = total(kernels).flat
-    return bool(whole.exponent) and to_sympy((whole / exponential(whole.exponent)).exact).has(
-        sympy.exp
-    )
 
 
 def _by_range(x: Symbol, moved: Sequence[Term]) -> dict[Axis, list[Term]] | None:

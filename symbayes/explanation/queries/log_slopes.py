@@ -66,7 +66,10 @@ def log_slope(kernel: Kernel, x: Symbol) -> Node | None:
                 others += (cancel(t.exact) for t in log_slope_terms(power(base, e), x))
         rest = added(others, Region())  # those of a link function mostly cancel
         terms += rest.terms if isinstance(rest, Sum) else [rest] * bool(others)
-        terms += [arranged(cancel(s)) for s in [derivative(kernel.exponent, x)] if s != 0]
+        if (pull := derivative(kernel.exponent, x)) != 0:
+            last = arranged(cancel(pull))
+            falling = all(c < 0 for c in terms_of(pull).values())  # −(b + n) stays whole
+            terms += last.terms if isinstance(last, Sum) and not falling else [last]
     except SymbayesError:
         return None
     terms.sort(key=lambda term: isinstance(term, Negative))

@@ -32,6 +32,7 @@ from symbayes.explanation.letters.formulas import Formula, figure, how_integrate
 from symbayes.explanation.queries.by_ranges import by_ranges
 from symbayes.explanation.queries.density import Answer, LetteredDensity
 from symbayes.explanation.queries.partial_means import by_partial_means
+from symbayes.explanation.queries.probabilities import restated
 from symbayes.explanation.queries.truncated_mean import truncated_mean
 from symbayes.explanation.queries.weighted_average import weighted_average
 from symbayes.runtime.records import replaced
@@ -116,7 +117,7 @@ def expectation(
     if expr.has(*BRANCHING) and (
         parts := by_partial_means(d, answer, terms) or by_ranges(d, answer, terms)
     ):
-        return parts
+        return restated(d, expr, parts)
     if found and (short := _at_mean(d, answer, expr) or _about_mean(d, answer, expr)):
         return [short]
     quantity = Quantity(show_expression(expr), as_kernel(from_sympy(expr)))

@@ -11,7 +11,7 @@ from symbayes.algebra.kernel import Kernel, as_kernel
 from symbayes.algebra.regions import Region
 from symbayes.derivation.arithmetic import put_in
 from symbayes.derivation.claims import as_derivative
-from symbayes.derivation.display import show_arranged
+from symbayes.derivation.display import show_arranged, show_value
 from symbayes.derivation.formulas import number
 from symbayes.derivation.shortest_forms import arranged
 from symbayes.derivation.tree import (
@@ -29,7 +29,8 @@ from symbayes.exact.factoring import cancel, factor
 from symbayes.exact.polynomials import linear
 from symbayes.exact.scalars import Scalar, Symbol, symbols_of
 from symbayes.explanation.catalogue import Catalogued
-from symbayes.explanation.letters.formulas import chance, figure, solving_words
+from symbayes.explanation.in_numbers.mode_steps import cleared_slope
+from symbayes.explanation.letters.formulas import chance, figure, is_opaque, solving_words
 from symbayes.explanation.letters.lettering import shape
 from symbayes.explanation.queries.density import Answer, LetteredDensity, show_formula
 from symbayes.explanation.queries.log_slopes import log_slope
@@ -85,11 +86,25 @@ def _by_slope(
         level = d.identity(put_in(slope, {d.x: arranged(root)}), number(0))
         words = ("Set the slope to zero, and solve for ", Leaf(d.x), ". That is the highest point.")
         yield d.by_formula(words, answer, arranged(root), claims=[level])
+    elif cleared := _cleared(d, kernel, answer.kernel):
+        yield Step(("Set the slope to zero, and clear its denominators.",), cleared)
+        yield d.closing(
+            ("Solve that equation. This root is the highest point.",),
+            answer,
+            show_value(answer.kernel),
+        )
     else:
         words = (f"At the highest point the slope is zero. {solving_words(answer.kernel)}",)
         # An estimate of 0 has no digits to compare, so 1 is added to both sides.
         level = solving(d, {d.x: answer.kernel}, Sum((slope, number(1))), number(1))
         yield d.closing(words, answer, claims=[level])
+
+
+def _cleared(d: LetteredDensity, kernel: Kernel, value: Kernel) -> tuple[Equation, ...]:
+    """The equation in numbers, where its root has a formula, as that of a quadratic does."""
+    if not value.closed or value.flat.symbols or is_opaque(show_value(value)):
+        return ()
+    return cleared_slope(d.legend.kernel_value(kernel), d.x, value)
 
 
 def _root(d: LetteredDensity, kernel: Kernel, value: Kernel) -> Scalar | None:

@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+import sympy
 from flint import fmpq
 from sympy.logic.boolalg import Boolean
 
@@ -16,7 +17,14 @@ from symbayes.algebra.regions import Axis, Condition, Integers, Points, Region, 
 from symbayes.algebra.terms import Term
 from symbayes.derivation.arithmetic import put_in
 from symbayes.derivation.compact import in_fractions
-from symbayes.derivation.display import decimal, quoted, show, show_arranged, show_value
+from symbayes.derivation.display import (
+    decimal,
+    quoted,
+    quoted_expression,
+    show,
+    show_arranged,
+    show_value,
+)
 from symbayes.derivation.formulas import less, number, sum_of
 from symbayes.derivation.integral_display import show_over
 from symbayes.derivation.parts import functions_in
@@ -24,6 +32,7 @@ from symbayes.derivation.shortest_forms import length
 from symbayes.derivation.tree import (
     Call,
     Fraction,
+    Label,
     Leaf,
     Node,
     Prose,
@@ -51,8 +60,32 @@ def of_event(
     d: LetteredDensity, answer: Answer, event: Boolean, given: Boolean | None = None
 ) -> list[Step] | None:
     if given is None:
-        return probability(d, answer, cases(event))
+        found = probability(d, answer, cases(event))
+        return found and restated(d, event, found)
     return probability(d, answer, cases(event & given), cases(given))
+
+
+def restated(d: LetteredDensity, asked: sympy.Basic, steps: list[Step]) -> list[Step]:
+    """Some working, after the bound on the variable for which an inequality such as 1/λ < 200
+    stands."""
+    relations = asked.atoms(sympy.Rel)
+    if len(relations) != 1 or d.axis is None or d.axis.discrete or d.variables[1:]:
+        return steps
+    (relation,) = relations
+    if d.x in relation.args or relation.free_symbols != {d.x} or relation.rel_op in ("==", "!="):
+        return steps
+    ranges = _ranges(d, d.axis, cases(relation), ())
+    if not ranges or ranges[1:] or ranges == _ranges(d, d.axis, [()], ()):
+        return steps
+    (axis,), strict = ranges, "=" not in relation.rel_op
+    ends = (axis.lower, d.axis.lower), (axis.upper, d.axis.upper)
+    low, high = ([] if end is None or end == own else [quoted(end)] for end, own in ends)
+    below, above = (" < ", " > ") if strict else (" ≤ ", " ≥ ")
+    bound: Prose = (Leaf(d.x), above, *low)
+    if high:
+        bound = (*low, *[below] * bool(low), Leaf(d.x), below, *high)
+    words = ("Here ", quoted_expression(relation), " means ", Label("", arguments=bound), ".")
+    return [step(words), *steps]
 
 
 def probability(

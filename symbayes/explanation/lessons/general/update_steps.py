@@ -31,6 +31,7 @@ from symbayes.exact.scalars import HALF, NO_SYMBOLS, Poly, Symbol, symbols_of, v
 from symbayes.explanation import naming
 from symbayes.explanation.lessons.general.update import Marginal, Update
 from symbayes.explanation.lessons.statement_steps import proportional, values_step
+from symbayes.explanation.letters.formulas import figure
 from symbayes.explanation.letters.legend import Legend
 from symbayes.explanation.letters.recognition import Updated, joint_shape
 from symbayes.integration.rules.wording import listed
@@ -219,5 +220,5 @@ def conclusion(factors: Sequence[Updated], legend: Legend) -> Prose:
     variance = factors[0].named.arguments.get("variance")
     whole = len(factors) == 1 and not factors[0].cut
     if whole and isinstance(variance, Poly) and not symbols_of(value := legend.value(variance)):
-        words += (", whose standard deviation is ", quoted(real_power(value, HALF)))
+        words += (", whose standard deviation is ", figure(real_power(value, HALF)))
     return (*words, ".")

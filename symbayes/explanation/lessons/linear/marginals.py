@@ -32,6 +32,7 @@ from symbayes.explanation import naming
 from symbayes.explanation.lessons.groups.reading import is_letter
 from symbayes.explanation.lessons.linear.letters import LinearLetters, quadratic, times
 from symbayes.explanation.lessons.linear.model import LinearModel, moments
+from symbayes.explanation.letters.formulas import figure
 from symbayes.explanation.letters.legend import Legend
 from symbayes.explanation.letters.lettered import Lettered, Sequel
 from symbayes.explanation.letters.lettering import one_term, shape, with_values
@@ -211,7 +212,7 @@ def _follows(x: Symbol, named: Named) -> Prose:
 def _conclusion(z: LinearLetters, x: Symbol, named: Named) -> Step:
     words: Prose = ("So ", *_follows(x, named))
     if isinstance(variance := named.arguments.get("variance"), fmpq):
-        words += (", whose standard deviation is ", quoted(real_power(variance, HALF)))
+        words += (", whose standard deviation is ", figure(real_power(variance, HALF)))
     elif z.m0 is None and z.conjugate == (_0, _0) and x in z.model.coefficients:
         words += (". Its location is the least-squares estimate, and its scale the usual ",)
         words += ("standard error",)

@@ -1,0 +1,102 @@
+"""Steps that a reader of these workings would miss, and those that they would skip."""
+
+import math
+
+import pytest
+from scipy import integrate, stats
+from sympy import Max, Min, Piecewise, symbols
+
+from symbayes import (
+    Beta,
+    Exponential,
+    Gamma,
+    Joint,
+    LogNormal,
+    Model,
+    Normal,
+    Poisson,
+    Uniform,
+)
+
+a, b, c, mu, theta = symbols("a b c mu theta")
+
+
+def working(result):
+    assert result.derivation.verify()
+    return " ".join(str(result.derivation).split())
+
+
+def test_a_short_convolution_is_printed_and_used():
+    total = Joint({a: Exponential(rate=2), b: Exponential(rate=5)}).marginal(a + b)
+    assert "10 exp(−2S)/3 − 10 exp(−5S)/3" in " ".join(str(total).split())
+    assert "Put the value into that formula" in working(height := total.pdf(1))
+    assert float(height) == pytest.approx(10 * (math.exp(-2) - math.exp(-5)) / 3)
+
+
+def test_a_long_closed_form_stays_out_of_the_headline():
+    ratio = Joint({a: Normal(1, sd=1), b: Normal(5, sd=1)}).marginal(a / b)
+    assert "Φ" not in str(ratio)
+
+
+def test_a_sample_range_ends_on_its_formula():
+    waits = Joint(dict.fromkeys((a, b, c), Exponential(rate=1)))
+    last = working(waits.marginal(Max(a, b, c) - Min(a, b, c))).rpartition("p(φ) =")[2]
+    assert "exp(−φ)" in last and "∫" not in last
+
+
+def test_a_contest_of_two_solves_its_event():
+    result = Joint({a: Beta(22, 40), b: Beta(10, 50)}).probability(1 - b / a > 0.3)
+    assert "The event is b < 0.7a." in working(result)
+    area = integrate.quad(
+        lambda u: stats.beta.pdf(u, 22, 40) * stats.beta.cdf(0.7 * u, 10, 50), 0, 1
+    )
+    assert float(result) == pytest.approx(area[0])
+
+
+def test_the_complement_of_a_product_has_its_numbers():
+    loads = Joint({a: Normal(52, sd=3), b: Normal(55, sd=4), c: Normal(50, sd=6)})
+    numbers = " · ".join(f"{z:.5f}" for z in stats.norm.cdf([8 / 3, 5 / 4, 10 / 6]))
+    assert f"1 − {numbers}" in working(loads.probability(Max(a, b, c) > 60))
+
+
+def test_a_quantile_of_the_least_needs_no_density():
+    rates = Joint({a: Gamma(10, rate=5), b: Gamma(8, rate=6), c: Gamma(9, rate=4)})
+    text = working(found := rates.marginal(Min(a, b, c)).quantile(0.9))
+    assert "Put M = min(a, b, c)" in text and "density" not in text
+    tails = stats.gamma([10, 8, 9], scale=[1 / 5, 1 / 6, 1 / 4]).sf(float(found))
+    assert tails.prod() == pytest.approx(0.1)
+
+
+def test_a_long_polynomial_is_not_said_to_have_no_closed_form():
+    arms = [Beta(113, 4889), Beta(132, 4920), Beta(99, 4883)]
+    printed = str(Joint(dict(zip((a, b, c), arms, strict=True))).probability(a > Max(b, c)))
+    assert "too large" in printed and "is known" not in printed
+
+
+@pytest.mark.parametrize(
+    ("event", "bound"),
+    [(1 / theta < 2, "θ > 1/2"), (1 / theta >= 2, "θ ≤ 1/2"), (theta**2 < 4, "θ < 2")],
+)
+def test_an_inequality_is_solved_before_it_is_used(event, bound):
+    rate = Gamma(5, rate=3)
+    assert f"means {bound}." in working(rate.probability(event))
+    assert f"means {bound}." in working(rate.expectation(Piecewise((500, event), (0, True))))
+    assert "means" not in working(rate.probability(theta > 2))
+
+
+def test_a_mode_that_solves_a_quadratic_shows_it():
+    linkage = Model((2 + theta) ** 125 * (1 - theta) ** 38 * theta**34, Uniform(0, 1))
+    text = working(linkage.posterior().mode())
+    assert "68 + 15θ − 197θ² = 0" in text and "numerically" not in text
+
+
+def test_a_slope_has_no_idle_brackets():
+    model = Model(Poisson(theta).likelihood([2, 4, 3, 5]), LogNormal(1, sd=0.5))
+    assert "+ ((" not in working(model.posterior().mode())
+
+
+def test_a_normal_posterior_has_one_logarithm_in_its_entropy_and_a_decimal_spread():
+    posterior = Model(Normal(mu, sd=2).likelihood([4.2, 5.1, 3.8]), Normal(4, sd=1)).posterior()
+    text = working(posterior.entropy())
+    assert "H(μ | data) = log(√(2π) · τₙ) + 1/2" in text
+    assert f"standard deviation is {math.sqrt(4 / 7):.4f}" in text

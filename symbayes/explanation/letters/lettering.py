@@ -322,6 +322,9 @@ def lettered_prior(
         if name in _CENTRES and part.cut and value in (part.cut.lower, part.cut.upper):
             continue  # half of a symmetric distribution
         stems = argument_stems("sd" if located and name == "scale" else name, x)
+        if name == "mean" and part.named.family == "LogNormal":
+            # λ₀ would read as a value of λ, and not of its logarithm.
+            stems = tuple(s for s in ("mu", "xi", "eta") if GREEK[s] != parts(x.name).stem)
         if name == "scale" and "Inverse" not in part.named.family and not located:
             stems = ("c", *stems)  # b is left for a rate, which is its reciprocal
         stems, below = stems[greek:], tag or "0" * located

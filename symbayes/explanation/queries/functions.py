@@ -312,7 +312,8 @@ def in_numbers(
             yield from (change.opening(), _integrating(change, independent))
             numerical = not any(part.kernel.closed for part in dist.parts)
             long = numerical or _is_unwieldy(dist, form)
-            if independent and long and (cdf := _by_conditioning(change, numerical)):
+            partly = not all(part.kernel.closed for part in dist.parts)
+            if independent and long and (cdf := _by_conditioning(change, partly)):
                 pieces = [cdf]
             elif numerical and found[1:] and not form:
                 pieces = [step("It is found numerically, to certified digits.")]

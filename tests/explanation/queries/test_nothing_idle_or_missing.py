@@ -95,6 +95,12 @@ def test_a_slope_has_no_idle_brackets():
     assert "+ ((" not in working(model.posterior().mode())
 
 
+@pytest.mark.parametrize(("rate", "centre"), [(theta, "μ₀"), (mu, "ξ₀")])
+def test_the_centre_of_a_log_normal_is_not_named_after_its_variable(rate, centre):
+    model = Model(Poisson(rate).likelihood([2, 4, 3, 5]), LogNormal(1, sd=0.5))
+    assert f"LogNormal({centre}, " in working(model.posterior())
+
+
 def test_a_normal_posterior_has_one_logarithm_in_its_entropy_and_a_decimal_spread():
     posterior = Model(Normal(mu, sd=2).likelihood([4.2, 5.1, 3.8]), Normal(4, sd=1)).posterior()
     text = working(posterior.entropy())

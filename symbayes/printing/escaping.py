@@ -16,7 +16,7 @@ _UNIT = rf"[{_SUB}]+|[{_SUPER}]+|.[\u0300-\u036f]*"
 _WORDS_OR_UNIT = re.compile(rf"[A-Za-z0-9 .,]+(?![\u0300-\u036f])|{_UNIT}")
 
 # Each combining accent as a command in text, and in mathematics if there is one.
-_ACCENTS = {
+ACCENTS = {
     "\u0300": ("`", "grave"),
     "\u0301": ("'", "acute"),
     "\u0302": ("^", "hat"),
@@ -136,7 +136,7 @@ def _maths(unit: str) -> str | None:
     if unit[0] in _SUB + _SUPER:
         return f"{{}}{'_' if unit[0] in _SUB else '^'}{{{unit.translate(_PLAIN_SCRIPT)}}}"
     letter, marks = _decomposed(unit)
-    accents = [_ACCENTS.get(mark, ("", ""))[1] for mark in marks]
+    accents = [ACCENTS.get(mark, ("", ""))[1] for mark in marks]
     if not all(accents) or not (letter in SIGNS or (letter.isascii() and letter.isalpha())):
         return None
     source = SIGNS[letter].tex if letter in SIGNS else rf"\mathrm{{{letter}}}"
@@ -149,10 +149,10 @@ def _latex_unit(unit: str) -> str:
     if unit in _IN_TEXT or unit.isascii():
         return _IN_TEXT.get(unit, unit)
     letter, marks = _decomposed(unit)
-    if letter.isascii() and letter.isalpha() and all(mark in _ACCENTS for mark in marks):
+    if letter.isascii() and letter.isalpha() and all(mark in ACCENTS for mark in marks):
         source = r"\i" if letter == "i" and marks[0] < "\u0320" else letter
         for mark in marks:
-            source = rf"\{_ACCENTS[mark][0]}{{{source}}}"
+            source = rf"\{ACCENTS[mark][0]}{{{source}}}"
         return _in_t1(source) if "\u0328" in marks else source
     maths = _maths(unit)
     return placeholder(unit) if maths is None else f"${maths}$"

@@ -1,17 +1,48 @@
 """HTML that is also well-formed XML, with its formulas in a `Spelling` that the caller chooses."""
 
 import html
+import re
+import unicodedata
 from collections.abc import Sequence
 
 from symbayes.derivation.tree import Equation, Prose, Step, Table
 from symbayes.printing import escaping, latex, layout
 
-_FORMULA_WIDTH = 76  # of a line of mathematics, in digits
+FORMULA_WIDTH = 76
+"""Of a line of mathematics, in digits."""
+
+_ACCENTS = {name: mark for mark, (_, name) in escaping.ACCENTS.items() if name}
+_ACCENTED = re.compile(rf"((?:\\(?:{'|'.join(_ACCENTS)})\{{)+)\\mathrm\{{([A-Za-z])\}}(\}}+) ?")
+_PLACEHOLDERS = re.compile(r"\\text\{((?:\[U\+[0-9A-F]{4,5}\])+)\} ?")
 
 
 def escape(text: str) -> str:
     """Text as it was typed, for an element or an attribute."""
     return html.escape(escaping.one_line(text))
+
+
+def verbatim(source: str) -> str:
+    """The same for source, which keeps its lines and its indents."""
+    shown = (c if c.isprintable() or c in "\n\t" else escaping.one_line(c) for c in source)
+    return html.escape("".join(shown), quote=False)
+
+
+def in_unicode(source: str) -> str:
+    """TeX whose words have back the letters that pdflatex needed to have spelt out."""
+    source = _PLACEHOLDERS.sub(_characters, _ACCENTED.sub(_composed, source))
+    # A browser shapes and orders the letters of a word only if they are in one element.
+    return re.sub(r"(?:\\text\{[^{}\\$]*\}){2,}", lambda m: m[0].replace(r"}\text{", ""), source)
+
+
+def _characters(found: re.Match[str]) -> str:
+    codes = re.findall(r"\+(\w+)", found[1])
+    return rf"\text{{{''.join(chr(int(code, 16)) for code in codes)}}}"
+
+
+def _composed(found: re.Match[str]) -> str:
+    marks = [_ACCENTS[name] for name in re.findall(r"\w+", found[1])][::-1]
+    letter = unicodedata.normalize("NFC", "".join([found[2], *marks]))
+    return found[0] if letter[1:] else rf"\text{{{letter}}}{found[3][len(marks) :]}"
 
 
 class Spelling:
@@ -22,23 +53,28 @@ class Spelling:
         return escape(words).replace("\\", "<span>\\</span>").replace("$", "<span>$</span>")
 
     def inline(self, source: str) -> str:
-        return rf"\({html.escape(source, quote=False)}\)"
+        return rf"\({verbatim(in_unicode(source))}\)"
 
     def display(self, source: str) -> str:
-        return rf"<p>\[{html.escape(source, quote=False)}\]</p>"
+        return rf"<p>\[{verbatim(in_unicode(source))}\]</p>"
 
     def chain(self, chain: Equation) -> str:
-        rows = latex.rows(chain, _FORMULA_WIDTH)
+        rows = latex.rows(chain, FORMULA_WIDTH)
         body = r" \\ ".join(rows)
         return self.display(rf"\begin{{aligned}} {body} \end{{aligned}}" if rows[1:] else body)
+
+    def sentence(self, written: str) -> str:
+        """Text and inline formulas, once they are joined."""
+        return written
 
 
 def prose(words: Prose, spelling: Spelling) -> str:
     """Words, escaped, with mathematics among them."""
-    return "".join(
+    written = (
         spelling.text(w) if isinstance(w, str) else spelling.inline(latex.maths(w))
         for w in latex.formulas(words)
     )
+    return spelling.sentence("".join(written))
 
 
 def table(table: Table, spelling: Spelling) -> str:

@@ -1,14 +1,117 @@
 """Blocks as HTML: a passage for another page, or a whole page that needs no other file."""
 
-import html as markup
-from collections.abc import Mapping, Sequence
+import base64
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 
 from symbayes.derivation.tree import Equation, Table
-from symbayes.documents.blocks import Block, Code, Heading, Markup, NumberedSteps, Paragraph
+from symbayes.documents.blocks import (
+    Block,
+    Code,
+    Drawing,
+    Heading,
+    Markup,
+    NumberedSteps,
+    Paragraph,
+    Picture,
+)
+from symbayes.documents.files import Files
+from symbayes.documents.manuscript import Layout, Manuscript, drawn
 from symbayes.printing import html, text
 from symbayes.printing.html import Spelling
+from symbayes.printing.mathml import MathML
 
 _DEEPEST_HEADING = 6
+_NUMBERED_LEVELS = 3  # as in LaTeX's article
+_PIXELS_AN_INCH = 96
+
+_HEAD = """<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8"/>
+<meta name="viewport" content="width=device-width, initial-scale=1"/>"""
+
+# Only a font with a MATH table can stretch a bracket. Each system has one of these.
+_STYLE = """<style>
+html { color: #111; background: #fff; -webkit-text-size-adjust: 100%; text-size-adjust: 100% }
+body {
+  max-width: 42em; margin: 2em auto; padding: 0 1rem; overflow-wrap: break-word;
+  font: 1.1rem/1.45 "STIX Two Text", Cambria, "Latin Modern Roman", serif;
+}
+math {
+  font-family: "STIX Two Math", "Cambria Math", "Latin Modern Math", "Noto Sans Math",
+    "DejaVu Math TeX Gyre", math;
+}
+header { margin-bottom: 2em; text-align: center }
+h1, h2, h3, h4, h5, h6 { margin: 1.3em 0 .4em; line-height: 1.25; break-after: avoid }
+h1 { margin-top: 0; font-size: 1.7em; font-weight: normal }
+h2 { font-size: 1.35em }
+h3 { font-size: 1.15em }
+h4, h5, h6 { margin-top: 1em; font-size: 1em }
+h5, h6 { font-style: italic }
+p { margin: .4em 0 }
+ol { margin: .4em 0; padding-left: 1.8em }
+p, h2, h3, h4, h5, h6, figcaption, pre, .chain { padding-block: .15em; overflow: auto hidden }
+pre, code { font-size: .85em }
+pre { padding: .6em; background: #f5f5f5 }
+.whole { white-space: nowrap }
+.section-number { margin-right: .5em }
+.part { padding-left: 1.8em }
+.part-label { float: left; margin-left: -1.8em }
+.marks { float: right; margin-left: 1em; font-size: 1.1rem; font-weight: normal }
+.chain {
+  display: flex; flex-wrap: wrap; align-items: baseline;
+  width: fit-content; max-width: 100%; margin: .3em auto;
+}
+.chain span { display: inline-block }
+.chain math { padding-block: .25em }
+.chain span math + math { margin-left: 0 }
+.indent-1 { padding-left: 1em }
+.indent-2 { padding-left: 2em }
+menclose[notation=box] { padding: .25em; border: 1px solid }
+table { margin: .6em auto; border-block: 1.5px solid; border-collapse: collapse }
+th, td { padding: .15em .6em; vertical-align: baseline }
+th { border-bottom: 1px solid; font-weight: normal }
+tfoot td { border-top: 1px solid }
+figure { margin: 1em 0; text-align: center; break-inside: avoid }
+figcaption { font-size: .9em }
+@media screen and (max-width: 30em) {
+  body, .marks { font-size: 1rem }
+  body { margin-block: 1em; padding: 0 .75rem }
+  ol { padding-left: 1.5em }
+  table { font-size: .9em }
+  th, td { padding-inline: .4em }
+}
+@page { margin: 2.2cm }
+@media print {
+  body, .marks { font-size: 10.5pt }
+  body { max-width: none; margin: 0; padding: 0 }
+  body * { overflow: visible !important }
+  p, h2, h3, h4, h5, h6 { display: flow-root }
+  pre { white-space: pre-wrap }
+  tr, .chain span { break-inside: avoid }
+  tfoot { display: table-row-group }
+  p:has(+ .chain) { break-after: avoid }
+}
+</style>"""
+
+
+def files(manuscript: Manuscript, path: Path, layout: Layout) -> Files:
+    """One page, with its figures inside."""
+    blocks, images = drawn(manuscript.blocks(), "screen")
+    addresses = {
+        key: f"data:image/png;base64,{base64.b64encode(image).decode()}"
+        for key, image in images.items()
+    }
+    name = ", ".join(filter(None, (manuscript.title, manuscript.student))) or path.stem
+    opening = [f"<h1>{html.escape(manuscript.title)}</h1>"] * bool(manuscript.title)
+    opening += (f"<p>{html.escape(line)}</p>" for line in manuscript.byline)
+    lines = [_HEAD, f"<title>{html.escape(name)}</title>", _STYLE, "</head>", "<body>"]
+    lines += ["<header>", *opening, "</header>"] * bool(opening)
+    spelling = MathML()
+    body = (_html(block, spelling, addresses, number=n) for block, n in _numbered(blocks))
+    return {path.name: "\n".join([*lines, "<main>", *body, "</main></body></html>\n"]).encode()}
 
 
 def passage(
@@ -18,13 +121,31 @@ def passage(
     return "\n".join(_html(block, spelling, addresses, top) for block in blocks)
 
 
-def _html(block: Block, spelling: Spelling, addresses: Mapping[int, str], top: int) -> str:
+def _numbered(blocks: Sequence[Block]) -> Iterator[tuple[Block, str]]:
+    """Each block, with the number that it has as a section or as a figure."""
+    sections: list[int] = []
+    figures = itertools.count(1)
+    for block in blocks:
+        if isinstance(block, Heading) and not block.minor and block.level < _NUMBERED_LEVELS:
+            *outer, own = (sections + [0] * _NUMBERED_LEVELS)[: block.level + 1]
+            sections = [*outer, own + 1]
+            yield block, ".".join(map(str, sections))
+        else:
+            yield block, str(next(figures)) if isinstance(block, Drawing) and block.numbered else ""
+
+
+def _html(
+    block: Block, spelling: Spelling, addresses: Mapping[int, str], top: int = 2, number: str = ""
+) -> str:
     match block:
         case Heading():
             tag = f"h{min(block.level + top, _DEEPEST_HEADING)}"
-            return f"<{tag}>{html.prose(block.inline, spelling)}</{tag}>"
-        case Paragraph():
-            return f"<p>{html.prose(block.inline, spelling)}</p>"
+            words = _span("section-number", number), html.prose(block.words, spelling)
+            return f"<{tag}>{_spaced(*words, _marks(block))}</{tag}>"
+        case Paragraph(label=label):
+            words = _span("part-label", label), html.prose(block.words, spelling)
+            opening = '<p class="part">' if label else "<p>"
+            return f"{opening}{_spaced(*words, _marks(block))}</p>"
         case Equation():
             return spelling.chain(block)
         case Table():
@@ -35,12 +156,28 @@ def _html(block: Block, spelling: Spelling, addresses: Mapping[int, str], top: i
             return _preformatted("\n".join(lines))
         case Markup(source, formula):
             return _preformatted(source) if formula is None else spelling.display(formula)
-    address = markup.escape(addresses[id(block)])
-    described = html.escape(" ".join(text.wrapped(block.caption)) or "A figure")
-    caption = f"<figcaption>{html.prose(block.caption, spelling)}</figcaption>"
-    image = f'<img src="{address}" alt="{described}" style="max-width:100%"/>'
-    return f"<figure>{image}{caption * bool(block.caption)}</figure>"
+    return _figure(block, spelling, addresses[id(block)], number)
+
+
+def _span(kind: str, words: str) -> str:
+    return f'<span class="{kind}">{html.escape(words)}</span>' * bool(words)
+
+
+def _marks(block: Heading | Paragraph) -> str:
+    return _span("marks", f"[{block.marks}]" * bool(block.marks))
+
+
+def _spaced(*pieces: str) -> str:
+    return " ".join(filter(None, pieces))
 
 
 def _preformatted(source: str) -> str:
-    return f"<pre>{markup.escape(source)}</pre>"
+    return f"<pre>{html.verbatim(source)}</pre>"
+
+
+def _figure(picture: Picture, spelling: Spelling, address: str, number: str) -> str:
+    described = html.escape(" ".join(text.wrapped(picture.caption)) or "A figure")
+    size = f'width="{picture.size[0] * _PIXELS_AN_INCH:.0f}" style="max-width:100%"'
+    image = f'<img src="{html.escape(address)}" alt="{described}" {size}/>'
+    caption = _spaced(f"Figure {number}." * bool(number), html.prose(picture.caption, spelling))
+    return f"<figure>{image}{f'<figcaption>{caption}</figcaption>' * bool(caption)}</figure>"

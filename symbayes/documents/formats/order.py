@@ -4,12 +4,13 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from symbayes.documents.files import Files
-from symbayes.documents.formats import latex, markdown
+from symbayes.documents.formats import html, latex, markdown
 from symbayes.documents.manuscript import Layout, Manuscript
 
 FORMATS: Mapping[str, Callable[[Manuscript, Path, Layout], Files]] = {
     ".tex": latex.files,
     ".md": markdown.files,
     ".qmd": markdown.files,
+    ".html": html.files,
 }
 """Each gives the files that make up a document at that path. A PDF is compiled from the first."""

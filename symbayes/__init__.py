@@ -50,6 +50,7 @@ from symbayes.runtime.progress import time_limit
 if TYPE_CHECKING:
     from symbayes.documents.coin import HiddenCoin
     from symbayes.documents.document import Document
+    from symbayes.documents.exams import exam
     from symbayes.documents.handout import handout
     from symbayes.documents.prose import tex
     from symbayes.documents.sheet import exercise_sheet, exercise_sheets
@@ -117,6 +118,7 @@ __all__ = [
     "correlation_test",
     "correlation_test_from_statistic",
     "event",
+    "exam",
     "exercise_sheet",
     "exercise_sheets",
     "grid",
@@ -139,6 +141,7 @@ _DEFERRED = {
     "contingency_test": "inference.standard_tests.contingency",
     "correlation_test": "inference.standard_tests.correlations",
     "correlation_test_from_statistic": "inference.standard_tests.correlations",
+    "exam": "documents.exams",
     "exercise_sheet": "documents.sheet",
     "exercise_sheets": "documents.sheet",
     "handout": "documents.handout",

@@ -98,6 +98,9 @@ PROPOSALS = 5 * 10**7
 SEED_DIGITS = 1000
 """Digits in the seed of a hidden coin."""
 
+STUDENTS = 10**4
+"""Students in one exam."""
+
 COMPILE_SECONDS = 120
 """Seconds after which pdflatex is stopped."""
 

@@ -44,6 +44,7 @@ def test_examples(page, tmp_path, monkeypatch):
         ("lindleys_paradox", "≈ 19.21"),
         ("normal_model", "StudentT(df 10, location 1.814"),
         ("swiss_francs", "4880658573650780124291781908964283370794987/"),
+        ("exam", "Chloé: exam/test-Chloé.tex"),
         ("sleep_t_test", "17.258880267773949192"),
     ],
 )

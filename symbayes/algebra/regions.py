@@ -104,6 +104,7 @@ class Condition:
         gap = next(iter(s.generators)) if isinstance(s, Poly) and len(s.generators) == 1 else None
         return Condition(gap).sides() if isinstance(gap, Poly) and self == not_zero(gap) else None
 
+    @lru_cache(maxsize=512)  # noqa: B019  SymPy tries to decide each relation that it builds
     def expression(self) -> Expr:
         if self.relation == ">" and (pair := self.compared) and any(map(label_of, pair)):
             return sympy.Ne(*map(to_sympy, pair[::-1] if label_of(pair[0]) else pair))

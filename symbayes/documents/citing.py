@@ -22,10 +22,11 @@ from symbayes.derivation.tree import (
     Prose,
     Step,
 )
-from symbayes.documents.blocks import Block, NumberedSteps, styled, worked
+from symbayes.documents.blocks import Block, styled, worked
 from symbayes.exact.scalars import Symbol
 from symbayes.printing import text
 from symbayes.printing.constants import bare, has_letters
+from symbayes.printing.local_names import named_apart
 from symbayes.printing.number_style import NumberStyle
 from symbayes.results.derivation import Derivation
 from symbayes.runtime.lazy import cached_property
@@ -34,6 +35,7 @@ from symbayes.runtime.records import record
 Printed: TypeAlias = tuple[str, ...]
 """A step as text."""
 
+_Run: TypeAlias = list[tuple[Step, Printed]]
 _Known: TypeAlias = "dict[Printed, Place | None]"
 
 
@@ -92,20 +94,22 @@ class Ledger:
 @record
 class Working:
     """Derivations that are printed as one, once it is known what has been printed before them.
-    `derived` is what a handout has, and `last` are steps that close them."""
+    `derived` is what a handout has, and `last` are steps that close them. One that `follows` is on
+    the model of all the earlier ones, as on an exercise sheet."""
 
     derivations: tuple[Derivation, ...]
     detail: Detail
     style: NumberStyle
     derived: frozenset[str] = frozenset()
     last: tuple[Step, ...] = ()
+    follows: bool = False
 
     @cached_property
     def steps(self) -> list[Step]:
         return [step for derivation in self.derivations for step in derivation.steps]
 
     @cached_property
-    def runs(self) -> list[list[tuple[Step, Printed]]]:
+    def runs(self) -> list[_Run]:
         """The steps of each derivation that a handout does not have, and how each prints."""
         runs = [[*derivation.steps] for derivation in self.derivations]
         runs = [Ledger(self.derived).enter(run) for run in runs] if self.derived else runs
@@ -130,40 +134,39 @@ class Citations:
     """Prints workings in turn. What an earlier one has derived is recalled in a sentence."""
 
     def __init__(self) -> None:
-        self._earlier: list[tuple[Place | None, dict[Printed, None]]] = []
+        self._earlier: list[tuple[Place | None, set[Printed]]] = []
 
-    def _known(self, run: Sequence[tuple[Step, Printed]], place: Place | None) -> _Known:
-        """Where each step was first printed: in this question, or else for these same data."""
-        data = [printed for step, printed in run if step.abridged is not None]
-        found: _Known = {}
-        for where, steps in self._earlier if run else ():
-            near = place and where and place.question == where.question
-            if near or (run[0][1] in steps and all(printed in steps for printed in data[:1])):
-                found = dict.fromkeys(steps, where) | found
-        return found
+    def _entered(self, working: Working, place: Place | None) -> Iterator[tuple[_Run, _Known]]:
+        """Each derivation, and where its steps were first printed: in this question, or else for
+        these same data."""
+        for run in filter(None, working.runs):
+            data = [printed for step, printed in run if step.abridged is not None]
+            known: _Known = {}
+            for where, steps in reversed(self._earlier):
+                near = working.follows or (place and where and place.question == where.question)
+                if near or all(printed in steps for printed in (run[0][1], *data[:1])):
+                    known |= {printed: where for _, printed in run if printed in steps}
+            self._earlier.append((place, {printed for _, printed in run}))
+            yield run, known
 
-    def sources(self, items: Iterable[object], place: Place) -> list[int]:
+    def sources(self, items: Iterable[object], place: Place) -> set[int]:
         """Enters some workings, and gives the other questions that they go on from."""
-        found = set()
-        for run in (run for item in items if isinstance(item, Working) for run in item.runs):
-            known = self._known(run, place)
-            found |= {known[printed] for _, printed in run if printed in known}
-            self._earlier.append((place, {printed: None for _, printed in run}))
-        return sorted({where.question for where in found if where} - {place.question})
+        workings = (item for item in items if isinstance(item, Working))
+        found = (
+            at for w in workings for _, known in self._entered(w, place) for at in known.values()
+        )
+        return {where.question for where in found if where} - {place.question}
 
     def blocks(self, working: Working, place: Place | None) -> list[Block]:
         steps: list[Step] = []
         own: set[Printed] = set()
-        for run in working.runs:
-            known = self._known(run, place)
-            self._earlier.append((place, {printed: None for _, printed in run}))
-            left = [pair for pair in run if pair[1] not in own]
+        for run, known in self._entered(working, place):
+            steps += _citing([pair for pair in run if pair[1] not in own], known, place)
             own.update(printed for _, printed in run)
-            steps += _citing(left, known, place)
-        # All the steps are written, so that the new ones keep clear of the letters of the old.
-        new = [*worked([*steps, *working.last], working.detail)]
-        old = [NumberedSteps(tuple(working.steps))] * (steps != working.steps)
-        return [*styled([*old, *new], working.style.following(working.steps))][len(old) :]
+        if steps != working.steps:  # the new steps keep clear of the letters of the old
+            steps = named_apart([*working.steps, *steps])[len(working.steps) :]
+        blocks = [*worked([*steps, *working.last], working.detail)]
+        return [*styled(blocks, working.style.following(working.steps))]
 
 
 def _printed(step: Step) -> Printed:
@@ -171,9 +174,7 @@ def _printed(step: Step) -> Printed:
     return text.prose(step.reason), *map(text.inline, step.equations), *table
 
 
-def _citing(
-    run: Sequence[tuple[Step, Printed]], known: _Known, place: Place | None
-) -> Iterator[Step]:
+def _citing(run: _Run, known: _Known, place: Place | None) -> Iterator[Step]:
     """The steps that are new, with each stretch of old ones recalled if more rests on it."""
     done = 0
     for old, group in groupby(run, lambda pair: pair[1] in known):

@@ -201,9 +201,12 @@ class Document(Printable):
         """
         target = read_path(path, layout)
         chosen = self.with_solutions() if solutions else self
-        write = FORMATS.get(target.suffix.lower(), FORMATS[".tex"])
-        files.save(target, lambda at: write(chosen._manuscript, at, layout))
+        files.save(target, chosen._sources(target, layout))
         return target
+
+    def _sources(self, target: Path, layout: Layout) -> files.Sources:
+        write = FORMATS[files.source_path(target).suffix.lower()]
+        return lambda path: write(self._manuscript, path, layout)
 
     def to_text(self) -> str:
         """Text for a terminal, without figures or answers."""

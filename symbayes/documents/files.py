@@ -19,6 +19,9 @@ from symbayes.errors import DocumentError
 Files: TypeAlias = Mapping[str, bytes]
 """Contents by file name, with the document itself last."""
 
+Sources: TypeAlias = Callable[[Path], Files]
+"""Gives the files of a document at a path: for a PDF, those of its LaTeX."""
+
 _INSTALL = (
     "Install TeX Live (on Debian: texlive-latex-base, texlive-latex-recommended and "
     "texlive-pictures) or MiKTeX"
@@ -37,8 +40,12 @@ def figure_prefix(path: Path) -> str:
     return f"{slug(path.stem) or 'figure'}-{digest}-"
 
 
-def save(path: Path, sources: Callable[[Path], Files]) -> None:
-    """`sources` gives the files of a document at a path: for a PDF, those of its LaTeX."""
+def source_path(path: Path) -> Path:
+    """The path for which `save` asks its sources."""
+    return Path("document.tex") if path.suffix.lower() == ".pdf" else path
+
+
+def save(path: Path, sources: Sources) -> None:
     try:
         if path.suffix.lower() == ".pdf":
             _write_pdf(path, sources)
@@ -90,10 +97,10 @@ def _write_in_place_of(target: Path, draft: Path, content: bytes) -> None:
     shutil.copymode(target, draft)
 
 
-def _write_pdf(path: Path, sources: Callable[[Path], Files]) -> None:
-    """Compile in a folder apart. `sources` gives the files for a .tex of a given name."""
+def _write_pdf(path: Path, sources: Sources) -> None:
+    """Compile in a folder apart."""
     try:
-        pdf = _compiled(sources(Path("document.tex")), path.parent)
+        pdf = _compiled(sources(source_path(path)), path.parent)
     except DocumentError as error:
         endings = itertools.chain([""], (f"-{n}" for n in itertools.count(1)))
         names = (path.with_name(f"{path.stem}{ending}.tex") for ending in endings)

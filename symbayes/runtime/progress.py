@@ -177,6 +177,16 @@ def time_limit(seconds: float) -> Iterator[None]:
         _THREAD.seconds = before
 
 
+@contextmanager
+def apart() -> Iterator[None]:
+    """A block of a user's own code, in which each public call is a job again."""
+    job, _THREAD.job = _THREAD.job, None
+    try:
+        yield
+    finally:
+        _THREAD.job = job
+
+
 def tick() -> None:
     """Show progress if it is time to, and raise if the job has stalled."""
     job = _THREAD.job

@@ -25,6 +25,10 @@ from symbayes.verification.proofs import Known, prove
 from symbayes.verification.report import residuals
 
 Status: TypeAlias = Literal["proved", "numerically consistent", "not checked"]
+Verdict: TypeAlias = tuple[bool | None, Status, str]
+"""Whether a claim holds, or None; how that is known; and where it fails, or why it is not known."""
+
+Verdicts: TypeAlias = dict[Hashable, Verdict]
 
 
 class Entry(NamedTuple):
@@ -79,10 +83,13 @@ class Verification:
         return f"{summary}: {counts}{''.join(skipped)}" if total else "Nothing to check"
 
 
-def verify(steps: Iterable[tree.Step]) -> Verification:
-    """Check every chain, sentence and cell; a false one raises `VerificationError`."""
+def verify(steps: Iterable[tree.Step], verdicts: Verdicts | None = None) -> Verification:
+    """Check every chain, sentence and cell; a false one raises `VerificationError`.
+
+    Derivations that have claims in common, as an exam's variants do, may share their `verdicts`.
+    """
     given = tuple(steps)
-    judge, entries = _Judge(), []
+    judge, entries = _Judge({} if verdicts is None else verdicts), []
     for found in assertions(given):
         if isinstance(found, Gap):
             entries.append(Entry(found.step, found.node, found.node, "not checked", found.reason))
@@ -97,7 +104,8 @@ def verify(steps: Iterable[tree.Step]) -> Verification:
 class _Judge:
     """Decides equalities, and keeps what it has worked out from one to the next."""
 
-    def __init__(self) -> None:
+    def __init__(self, verdicts: Verdicts) -> None:
+        self.verdicts = verdicts
         self.constants: dict[Hashable, Formula] = {}
         self.known: Known = {}
         self.work = Budget.work
@@ -119,21 +127,23 @@ class _Judge:
         first, second = self._roots(claim)
         return first != second or not needs_estimate((claim.left, claim.right))
 
-    def decide(self, claim: Equality) -> tuple[bool | None, Status, str]:
-        _, left, right, _, varying = claim
-        if is_rounded(left):  # then both are, and they differ
-            return False, "proved", ""
-        equal, remark = prove(left, right, varying, self.known), ""
-        status: Status = "proved"
-        if equal is None:
-            with bounded("verification"):
-                equal, remark = self._estimate(claim)
-            status = "numerically consistent" if equal else "not checked"
-        if equal and not varying and not is_rounded(right):
+    def decide(self, claim: Equality) -> Verdict:
+        if (verdict := self.verdicts.get(claim[1:])) is None:
+            verdict = self.verdicts[claim[1:]] = self._verdict(claim)
+        if verdict[0] and not claim.varying and not is_rounded(claim.right):
             first, second = self._roots(claim)
             if first != second:
                 self.parents[second] = first
-        return equal, status, remark
+        return verdict
+
+    def _verdict(self, claim: Equality) -> Verdict:
+        if is_rounded(claim.left):  # then both are, and they differ
+            return False, "proved", ""
+        if (equal := prove(claim.left, claim.right, claim.varying, self.known)) is not None:
+            return equal, "proved", ""
+        with bounded("verification"):
+            equal, remark = self._estimate(claim)
+        return equal, "numerically consistent" if equal else "not checked", remark
 
     def _estimate(self, equality: Equality) -> tuple[bool | None, str]:
         """Whether the sides agree in floating point, or None; and where not, or why not known.

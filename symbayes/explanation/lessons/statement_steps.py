@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 import sympy
 from flint import fmpq
@@ -204,19 +205,18 @@ def _estimate(x: Symbol, rows: LetteredRows) -> str:
 
 
 def _trial_frame(rows: LetteredRows) -> Frame:
-    """A few rows of letters. Unless the size is a free letter, the last makes up that size."""
-    length = min(as_integer(rows.size) or _TRIAL_ROWS, _TRIAL_ROWS)
-    counts = (*[fmpq(1)] * (length - 1), rows.size - (length - 1))
-    entries = sorted(
-        entries_of(rows.written(rows.one.kernel).symbols | rows.one.region.variables), key=str
-    )
-    return Frame(
-        {
-            x: [variable(sympy.Dummy(f"{x.column}{i}")) for i in range(1, length + 1)]
-            for x in entries
-        },
-        None if _letter_of(rows.size) else counts,
-    )
+    entries = entries_of(rows.written(rows.one.kernel).symbols | rows.one.region.variables)
+    return _rows_of_letters(tuple(sorted(entries, key=str)), rows.size)
+
+
+@lru_cache(maxsize=64)  # frames compare by identity, and so a claim on one is judged only once
+def _rows_of_letters(entries: tuple[Entry, ...], size: Scalar) -> Frame:
+    """A few rows. Unless the size is a free letter, the last makes up that size."""
+    length = min(as_integer(size) or _TRIAL_ROWS, _TRIAL_ROWS)
+    counts = (*[fmpq(1)] * (length - 1), size - (length - 1))
+    rows = range(1, length + 1)
+    columns = {x: [variable(sympy.Dummy(f"{x.column}{i}")) for i in rows] for x in entries}
+    return Frame(columns, None if _letter_of(size) else counts)
 
 
 def _meanings(

@@ -6,6 +6,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, cast
 
+import sympy
 from flint import fmpq
 
 from symbayes.algebra.cells import cells
@@ -16,8 +17,9 @@ from symbayes.algebra.terms import Term, times
 from symbayes.derivation.display import quoted
 from symbayes.derivation.formulas import product_of, scaled, sum_of
 from symbayes.derivation.integral_display import show_over
+from symbayes.derivation.parts import walk
 from symbayes.derivation.shortest_forms import arranged
-from symbayes.derivation.tree import Label, Leaf, Negative, Product, Prose, Quantity, Step
+from symbayes.derivation.tree import Label, Leaf, Negative, Node, Product, Prose, Quantity, Step
 from symbayes.exact.scalars import Symbol, as_integer, univariate
 from symbayes.explanation.letters.formulas import figure
 from symbayes.explanation.queries.density import Answer, LetteredDensity
@@ -60,7 +62,7 @@ def by_ranges(d: LetteredDensity, answer: Answer, quantity: Sequence[Term]) -> l
         values.append(figure(worked.kernel))
         if not part.symbols and part.coefficient and axis != whole[0]:
             mass, level = worked.kernel / part, [figure(part)] * (part.exact != 1)
-            chance = Quantity(label := _chance(d, axis, whole[0]), mass)
+            chance = Quantity(label := _chance(d, axis, whole[0], answer.label), mass)
             asked.append((_Part(mass, label), Region({d.x: axis}).facts()))
             chances.append(Negative(chance) if part.exact == -1 else product_of([*level, chance]))
             products.append(Product((*level, figure(mass)), dotted=True) if level else figure(mass))
@@ -158,12 +160,15 @@ def _values(axis: Axis) -> list[fmpq]:
     return [cast(fmpq, axis.lower) + k for k in range(int(_size(axis)))]
 
 
-def _chance(d: LetteredDensity, axis: Axis, whole: Axis) -> Label:
-    """The probability of a range, without an end that it shares with the support."""
-    x = Leaf(d.x)
+def _chance(d: LetteredDensity, axis: Axis, whole: Axis, asked: Node | None) -> Label:
+    """The probability of a range, without an end that it shares with the support. Where an end
+    makes no difference, it is left out if the question leaves it out."""
+    x, leaves = Leaf(d.x), (node.expr for node in walk(asked or ()) if isinstance(node, Leaf))
+    strict = not axis.discrete and any(e.has(sympy.StrictLessThan) for e in leaves)
     lower = [quoted(axis.lower)] if axis.lower is not None and axis.lower != whole.lower else []
     upper = [quoted(axis.upper)] if axis.upper is not None and axis.upper != whole.upper else []
-    event: Prose = (x, " ≥ " if axis.discrete else " > ", *lower) if lower else (x, " ≤ ", *upper)
+    above, below = " ≥ " if axis.discrete else " > ", " < " if strict else " ≤ "
+    event: Prose = (x, above, *lower) if lower else (x, below, *upper)
     if lower and upper:
         event = (x, " = ", *lower) if lower == upper else (*lower, " ≤ ", x, " ≤ ", *upper)
     return Label("P", arguments=(*event, *[" | data"] * d.given_data))

@@ -164,8 +164,11 @@ def expected_losses(
         if any(known[-len(own) :] == pattern for known in patterns):
             own = [_likewise(own)]
         patterns.append(pattern)
-        first = replace(own[0], reason=(*words, ". ", *own[0].reason))
-        yield from (first, *own[1:])
+        if own[0].equations:
+            own[0] = replace(own[0], reason=(*words, ". ", *own[0].reason))
+        else:  # it brings in a notation, and a document may have done so already
+            own.insert(0, step((*words, "."), detail="brief"))
+        yield from own
 
 
 def _pattern(s: Step) -> object:

@@ -65,6 +65,7 @@ class UpdateLesson(StatedLesson):
         for x, value in self.fixed.items():
             self.legend.set(x, value)
         self._marginals: dict[Symbol, Marginal] = {}
+        self._steps: dict[Symbol | None, list[Step]] = {}  # each query's derivation opens on them
         if self.rest is not None and priors:
             legend = self.legend.copy()
             region = Region({x: a for p in priors for x, a in p.term.region.axes.items()})
@@ -149,9 +150,15 @@ class UpdateLesson(StatedLesson):
             return super().posterior_steps(x)
         if x is not None and self.update.factors is None and self._by_hand:
             return None
-        update = self.update if x is None else self.update.about(x)
-        working = self._named if update.factors else self._unnamed
-        return chain(self._opening(update), working(update, x if update.variables[1:] else None))
+        return self._posterior_steps(x)
+
+    def _posterior_steps(self, x: Symbol | None) -> Iterator[Step]:
+        if x not in self._steps:
+            update = self.update if x is None else self.update.about(x)
+            working = self._named if update.factors else self._unnamed
+            own = working(update, x if update.variables[1:] else None)
+            self._steps[x] = [*self._opening(update), *own]
+        yield from self._steps[x]
 
     def _opening(self, update: Update) -> Iterator[Step]:
         if update is self.update:

@@ -30,6 +30,8 @@ class Exercise:
     marks: fmpq | None = None
     part: bool = False
     solved: bool = False
+    setting: tuple[Block, ...] = ()
+    """What earlier questions have told, for a bank that sets this one on a page of its own."""
 
 
 Content: TypeAlias = Block | Working | Exercise
@@ -157,7 +159,8 @@ def separate(content: Sequence[Content]) -> list[Question]:
     found = []
     for number, (group, scene) in enumerate(zip(groups, _scenes(items), strict=True), 1):
         cited = {k for place, own in group.items() for k in citations.sources(own.answer, place)}
-        scene += (block for k in sorted(cited) for block in stems[k - 1].prompt)
+        told = (block for k in sorted(cited) for block in stems[k - 1].prompt)
+        scene += stems[number - 1].setting or told
         alone, parts = Citations(), []
         for place, own in group.items():
             prompt = [*scene * (not own.part), *own.prompt]

@@ -4,15 +4,17 @@ Browsers do not break a formula across lines, so a long one is written as severa
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from symbayes.derivation.tree import Equation
-from symbayes.printing import html, layout
-from symbayes.printing.tex import TeX
+from symbayes.printing import html, layout, letters
+from symbayes.printing.tex import TeX, text_width
 
 _RELATIONS, _OPERATIONS = frozenset("=≈∝∼<>≤≥≠"), frozenset("+−⋅×")
+_SCRIPTED = ("msub", "msup", "msubsup")
+_APPLIED = "\u2061"  # the invisible sign between a function and its arguments
 _SHORT = 14  # characters of a formula that is kept whole
 _MOST_NESTING = 1000  # math-core recurses with no limit, and would overflow the stack
 _MAY_NEST = re.compile(r"[\\{^_(\[]")
@@ -25,6 +27,15 @@ _FROM_LIBRARY = str.maketrans(_PRIVATE)
 _PUNCTUATED = re.compile(r"([(\[“]*)(<math(?:(?!</math>).)*</math>)([,.;:!?)\]”%]*)")
 
 
+class _InUnicode(TeX):
+    """A letter that pdflatex would spell out as its code takes only its own width."""
+
+    @staticmethod
+    def text_width(text: str) -> float:
+        foreign = "".join(c for c in text if c.isalpha() and not c.isascii())
+        return text_width(text) - text_width(foreign) + 1.4 * letters.columns(foreign)
+
+
 class MathML(html.Spelling):
     """For a page whose style sheet knows its classes. TeX that cannot be read shows as source."""
 
@@ -32,7 +43,7 @@ class MathML(html.Spelling):
         import math_core
 
         self._converter = math_core.LatexToMathML(fancy_error=False)
-        self._unreadable = (math_core.LatexError, ElementTree.ParseError, UnicodeError)
+        self._unreadable = math_core.LatexError
         self._written: dict[tuple[str, bool], str | None] = {}
 
     def text(self, words: str) -> str:
@@ -49,7 +60,9 @@ class MathML(html.Spelling):
 
     def chain(self, chain: Equation) -> str:
         """Its lines stand beside the first side where there is room, and otherwise under it."""
-        lines = layout.lines(chain, TeX(html.FORMULA_WIDTH - layout.SLACK))
+        lines = layout.lines(chain, _InUnicode(html.FORMULA_WIDTH - layout.SLACK))
+        if not lines[1:] and not lines[0].indent:
+            return self.display(lines[0].left + lines[0].right)
         written = [f"<div>{self._line(lines[0].left)}</div>"] * bool(lines[0].left)
         rest = "".join(
             f'<div class="indent-{line.indent}">{self._line(line.right)}</div>'
@@ -72,11 +85,10 @@ class MathML(html.Spelling):
 
     def _formula(self, source: str, displayed: bool) -> str | None:
         if (source, displayed) not in self._written:
-            row = self._converted(source, displayed)
-            self._written[source, displayed] = None if row is None else _wrapping(row, displayed)
+            self._written[source, displayed] = self._converted(source, displayed)
         return self._written[source, displayed]
 
-    def _converted(self, source: str, displayed: bool) -> Element | None:
+    def _converted(self, source: str, displayed: bool) -> str | None:
         if len(_MAY_NEST.findall(source)) > _MOST_NESTING or _MACRO.search(source):
             return None
         for spelt, private in zip(_SIGNS, _PRIVATE, strict=True):
@@ -85,43 +97,76 @@ class MathML(html.Spelling):
             written = self._converter.convert_with_local_state(
                 html.in_unicode(source), displaystyle=displayed
             )
-            written = written.replace("&ApplyFunction;", "\u2061").translate(_FROM_LIBRARY)
-            row = ElementTree.fromstring(written)
-        except self._unreadable:
+            written = written.replace("&ApplyFunction;", _APPLIED).translate(_FROM_LIBRARY)
+            formula = ElementTree.fromstring(written)
+            if formula.find(".//*[@href]") is not None:
+                return None
+            _mend(formula)
+            return _wrapping(formula, displayed)
+        except (self._unreadable, ElementTree.ParseError, UnicodeError, RecursionError):
             return None
-        return None if any("href" in element.attrib for element in row.iter()) else row
 
 
-def _wrapping(row: Element, displayed: bool) -> str | None:
-    """A display breaks at its relations before it breaks within a side."""
-    try:
-        if not displayed:
-            short = len("".join(row.itertext())) <= _SHORT
-            pieces = [[*row]] if short else _split([*row], _RELATIONS | _OPERATIONS)
-            return "".join(_math(piece, "<math>") for piece in pieces)
-        sides = (
-            "".join(_math(term, '<math displaystyle="true">') for term in _split(side, _OPERATIONS))
-            for side in _split([*row], _RELATIONS)
-        )
-        return "".join(f"<span>{side}</span>" for side in sides)
-    except RecursionError:
-        return None
+def _mend(formula: Element) -> None:
+    """What Chromium would set wrongly."""
+    for scripted in [e for e in formula.iter() if e.tag in _SCRIPTED]:
+        base, script = scripted[:2]
+        if scripted.tag == "msup" and script.text in ("′", "″", "‴"):  # its glyph is raised already
+            scripted.tag = "mrow"
+            script.attrib |= {"lspace": "0", "rspace": "0"}
+        elif base.get("minsize"):  # a bracket under scripts grows only in a row of its own
+            scripted[0] = Element("mrow")
+            scripted[0].extend([base, Element("mi")])
 
 
-def _split(row: Sequence[Element], signs: frozenset[str]) -> Iterator[list[Element]]:
-    """Before each of the signs that is binary, and in no brackets that open in this row."""
+def _wrapping(formula: Element, displayed: bool) -> str:
+    """As in TeX, a display breaks before a sign and a line of text after one. A display breaks
+    at its relations before it breaks within a side."""
+    row = [*formula]
+    if not displayed:
+        short = len("".join(formula.itertext())) <= _SHORT
+        pieces = [row] if short else _split([*_opened(row)], after=_RELATIONS | _OPERATIONS | {","})
+        return "".join(_math(piece, "<math>") for piece in pieces)
+    sides = (_split([*_opened(side)], _OPERATIONS, {","}) for side in _split(row, _RELATIONS))
+    written = ("".join(_math(t, '<math displaystyle="true">') for t in terms) for terms in sides)
+    return "".join(f"<span>{side}</span>" for side in written)
+
+
+def _opened(row: Iterable[Element]) -> Iterator[Element]:
+    """With the arguments of a function in the row itself, unless its brackets stretch to them."""
+    for element in row:
+        applied = element.tag == "mrow" and len(element) == 3 and element[1].text == _APPLIED
+        if applied and not element.attrib and _in_plain_brackets(element[2]):
+            yield from (*element[:2], *_opened(element[2]))
+        else:
+            yield element
+
+
+def _in_plain_brackets(row: Element) -> bool:
+    return row.tag == "mrow" and any(e.get("stretchy") == "false" for e in row[:1])
+
+
+def _split(
+    row: Sequence[Element], before: Set[str] = frozenset(), after: Set[str] = frozenset()
+) -> Iterator[list[Element]]:
+    """At the signs that are binary. Only a comma counts inside brackets that open in this row."""
     piece: list[Element] = []
     depth = 0
     for element in row:
-        base = element[0] if element.tag in ("msub", "msup", "msubsup") else element
-        sign = base.text or "" if base.tag == "mo" else ""
+        base = element[0] if element.tag in _SCRIPTED else element
+        base = base[0] if len(base) == 2 and base[0].get("minsize") else base
+        sign = (base.text or "") if base.tag == "mo" else ""
         depth = max(0, depth + (sign in ("(", "[", "{")) - (sign in (")", "]", "}")))
-        if sign in signs and not depth and base.get("rspace") != "0":
-            base.set("form", "infix")  # which a browser would not infer of a first sign
-            if any(len(e) or e.text for e in piece):
-                yield piece
-                piece = []
+        breaks = (not depth or sign == ",") and base.get("rspace") != "0"
+        if breaks and (sign in before or sign in after):
+            base.set("form", "infix")  # which a browser would not infer at the end of a row
+        if breaks and sign in before and any(len(e) or e.text for e in piece):
+            yield piece
+            piece = []
         piece.append(element)
+        if breaks and sign in after and element is not row[-1]:
+            yield piece
+            piece = []
     yield piece
 
 

@@ -58,6 +58,8 @@ def _letter_width(c: str) -> float:
 class TeX(Notation):
     """Displayed mathematics, or if `flat`, mathematics with slashes for a line or a script."""
 
+    text_width = staticmethod(text_width)
+
     def __init__(self, room: float, *, flat: bool = False) -> None:
         super().__init__(room)
         self.flat = flat
@@ -68,7 +70,7 @@ class TeX(Notation):
         return self._variant(room, self.flat)
 
     def _variant(self, room: float, flat: bool) -> TeX:
-        other = TeX(room, flat=flat)
+        other = type(self)(room, flat=flat)
         other._scripts = self._scripts
         return other
 
@@ -108,13 +110,13 @@ class TeX(Notation):
         return Box(text.replace("…", r"\ldots "), len(text) + 2 * ("…" in text))
 
     def words(self, text: str) -> Box:
-        return Box(escaping.in_maths(text), text_width(text))
+        return Box(escaping.in_maths(text), self.text_width(text))
 
     def category(self, label: Category) -> Box:
         source = escaping.label_in_maths(label.text)
         if source == escaping.in_maths(label.text):
             return super().category(label)
-        return Box(source, text_width(label.text))
+        return Box(source, self.text_width(label.text))
 
     def symbol(self, name: str) -> Box:
         bare, primes = letters.primed(name)

@@ -44,31 +44,31 @@ math {
     "DejaVu Math TeX Gyre", math;
 }
 header { margin-bottom: 2em; text-align: center }
-h1, h2, h3, h4, h5, h6 { margin: 1.3em 0 .4em; line-height: 1.25; break-after: avoid }
+h1, h2, h3, h4, h5, h6 { margin: 1.1em 0 .2em; line-height: 1.25; break-after: avoid }
 h1 { margin-top: 0; font-size: 1.7em; font-weight: normal }
 h2 { font-size: 1.35em }
 h3 { font-size: 1.15em }
-h4, h5, h6 { margin-top: 1em; font-size: 1em }
+h4, h5, h6 { margin-top: .7em; font-size: 1em }
 h5, h6 { font-style: italic }
-p { margin: .4em 0 }
+p { margin: .2em 0 }
 ol { margin: .4em 0; padding-left: 1.8em }
-p, h2, h3, h4, h5, h6, figcaption, pre, .chain { padding-block: .15em; overflow: auto hidden }
+p, h2, h3, h4, h5, h6, figcaption, pre, .chain { padding-block: .25em; overflow: auto hidden }
 pre, code { font-size: .85em }
 pre { padding: .6em; background: #f5f5f5 }
 .whole { white-space: nowrap }
 .section-number { margin-right: .5em }
-.part { padding-left: 1.8em }
+.part { margin-top: 1em; padding-left: 1.8em }
 .part-label { float: left; margin-left: -1.8em }
 .marks { float: right; margin-left: 1em; font-size: 1.1rem; font-weight: normal }
 .chain {
   display: flex; flex-wrap: wrap; align-items: baseline;
-  width: fit-content; max-width: 100%; margin: .3em auto;
+  width: fit-content; max-width: 100%; margin: 0 auto;
 }
 .chain span { display: inline-block }
 .chain math { padding-block: .25em }
-.chain span math + math { margin-left: 0 }
 .indent-1 { padding-left: 1em }
 .indent-2 { padding-left: 2em }
+mover[accent=true] > :last-child { margin-bottom: .1em }
 menclose[notation=box] { padding: .25em; border: 1px solid }
 table { margin: .6em auto; border-block: 1.5px solid; border-collapse: collapse }
 th, td { padding: .15em .6em; vertical-align: baseline }

@@ -90,3 +90,5 @@ if __name__ == "__main__":
     students = ["Ada", "Bo", "Chloé"]
     for student, (paper, key) in exam(build, students, "exam/test.tex").items():
         print(f"{student}: {paper} and {key}")
+    exam(build, students, "exam/bank.xml")
+    print("All the answers are in exam/solutions/test-answers.csv, and a bank in exam/bank.xml.")

@@ -4,6 +4,8 @@ import csv
 import io
 from collections.abc import Iterator, Mapping, Sequence
 
+from symbayes.algebra.evaluation import short_fraction
+from symbayes.derivation.display import decimal
 from symbayes.documents.keys import Choice, Key, Numerical, OfFamily
 from symbayes.documents.questions import Content, asks, grouped
 from symbayes.printing import escaping, text
@@ -11,7 +13,8 @@ from symbayes.results.formatting import formatted
 
 Row = Mapping[str, str]
 
-_DIGITS = ".6g"
+_DIGITS = 6
+_MOST_WHOLE = 15  # digits of a whole number that a spreadsheet keeps
 
 
 def as_text(words: str) -> str:
@@ -30,8 +33,11 @@ def answers(content: Sequence[Content]) -> Iterator[tuple[str, str]]:
 
 def _cell(key: Key) -> str:
     match key:
-        case Numerical():
-            return formatted(key.value, _DIGITS)
+        case Numerical(_, value):
+            digits = decimal(value, _DIGITS).digits
+            whole = short_fraction(value) if _DIGITS <= digits.magnitude < _MOST_WHOLE else None
+            count = len(str(abs(digits.mantissa)))  # fewer, if no more can be certified
+            return str(whole) if whole and whole.q == 1 else formatted(value, f".{count}g")
         case Choice():
             return as_text(" or ".join(key.correct))
         case OfFamily():

@@ -13,6 +13,7 @@ from symbayes.data.reading import shown
 from symbayes.documents import answer_table, files
 from symbayes.documents.citing import Working
 from symbayes.documents.document import Document, read_path
+from symbayes.documents.formats import moodle
 from symbayes.documents.questions import Exercise
 from symbayes.documents.roster import Student, read_name, read_students
 from symbayes.errors import DocumentError, InputError, InputTypeError
@@ -49,29 +50,29 @@ def exam(
             f"An exam needs a function that makes a Document from a generator, not {shown(build)}."
         )
     target, stream = read_path(path, "article"), read_name(seed, "The seed")
-    roster = read_students(students, in_files=True)
+    banked = target.suffix.lower() == ".xml"
+    roster = read_students(students, in_files=not banked)
     verdicts: Verdicts = {}
     rows: dict[Student, answer_table.Row] = {}
     failures: Failures = {}
-    output = _Papers(target, failures)
-    try:
-        for student in progress(roster, "students"):
-            try:
-                with apart():
-                    paper = _variant(build, student.generator(stream), student, verdicts)
-                    rows[student] = _answers(paper)
-                    output.add(student, paper)
-            except Exception as error:
-                failures[student] = error
-    finally:
-        output.finish()
+    output = _Bank(target) if banked else _Papers(target, failures)
+    for student in progress(roster, "students"):
+        try:
+            with apart():
+                paper = _variant(build, student.generator(stream), student, verdicts)
+                rows[student] = _answers(paper)
+                output.add(student, paper)
+        except Exception as error:
+            failures[student] = error
+    output.finish()
     done = {student: rows[student] for student in roster if student not in failures}
     if done:
         table = answer_table.table({s.name: done.get(s) for s in roster})
         name = f"{target.stem}-answers.csv"
         files.save(target.parent / "solutions" / name, lambda _: {name: table})
     if failures:
-        raise _failure(failures, output, len(done)) from next(iter(failures.values()))
+        stale = [s.name for s in failures if not banked and any(map(Path.exists, output.paths(s)))]
+        raise _failure(failures, stale, len(done)) from next(iter(failures.values()))
     return {student.given: output.paths(student) for student in roster}
 
 
@@ -132,6 +133,25 @@ class _Papers:
         self._pool.shutdown()
 
 
+class _Bank:
+    """One file for all, which holds the keys too."""
+
+    def __init__(self, target: Path) -> None:
+        self._target = target
+        self._variants: list[moodle.Variant] = []
+
+    def paths(self, student: Student) -> tuple[Path, Path]:
+        return self._target, self._target
+
+    @watched
+    def add(self, student: Student, paper: Document) -> None:
+        self._variants.append(moodle.variant(paper._manuscript))
+
+    def finish(self) -> None:
+        if self._variants:
+            files.save(self._target, lambda path: {path.name: moodle.bank(self._variants)})
+
+
 @watched
 def _drafted(document: Document, path: Path) -> files.Sources:
     """With all its work done here, in the caller's thread."""
@@ -146,7 +166,7 @@ def _save(drafts: Sequence[tuple[Path, files.Sources]]) -> None:
 
 
 def _failure(
-    failures: Mapping[Student, BaseException], output: _Papers, done: int
+    failures: Mapping[Student, BaseException], stale: Sequence[str], done: int
 ) -> DocumentError:
     causes: dict[str, list[str]] = {}
     for student, error in failures.items():
@@ -155,7 +175,7 @@ def _failure(
     if lines[_NAMED_FAILURES:]:
         rest = [name for names in [*causes.values()][_NAMED_FAILURES:] for name in names]
         lines[_NAMED_FAILURES:] = [f"{_some(rest)}: other errors."]
-    if stale := [s.name for s in failures if any(path.exists() for path in output.paths(s))]:
+    if stale:
         lines.append(f"Do not hand out the files of {_some(stale)}, which are old or incomplete.")
     kept = f" The other {done:,} {'is' if done == 1 else 'are'} saved." * bool(done)
     opening = f"The exam failed for {len(failures):,} student{'s' * (len(failures) > 1)}.{kept}"

@@ -14,6 +14,7 @@ from symbayes.errors import InputError, InputTypeError
 if TYPE_CHECKING:
     from numpy.random import Generator
 
+_LARGEST_NUMBER, _LARGEST_FLOAT = 10**100, 2**53  # a larger float has lost digits
 _LONGEST_LABEL = 120  # bytes; most file systems allow 255 for a whole name
 
 
@@ -41,8 +42,10 @@ def _digest(words: str) -> bytes:
 
 def read_name(value: object, what: str) -> str:
     """One spelling for one name: 1001, 1001.0 and " 1001", or é as one character or two."""
-    if isinstance(value, numbers.Real) and not isinstance(value, bool) and value % 1 == 0:
-        value = str(int(value)) if abs(value) < 10**limits.SEED_DIGITS else value  # type: ignore[call-overload]
+    if isinstance(value, numbers.Real) and not isinstance(value, bool):
+        number: Any = value
+        most = _LARGEST_NUMBER if isinstance(value, numbers.Integral) else _LARGEST_FLOAT
+        value = str(int(number)) if abs(number) < most and number % 1 == 0 else value
     if not isinstance(value, str) or not value.strip():
         raise InputTypeError(f"{what} is {shown(value)}. Give text or a whole number.")
     words = " ".join(value.replace("\ufeff", "").split())

@@ -32,8 +32,22 @@ from symbayes.results.derivation import Derivation
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record
 
-Printed: TypeAlias = tuple[str, ...]
-"""A step as text."""
+
+class Printed(NamedTuple):
+    """A step as text."""
+
+    reason: str
+    chains: tuple[str, ...]
+    table: tuple[str, ...]
+
+    @classmethod
+    def of(cls, step: Step) -> "Printed":
+        table = (text.table(step.table),) if step.table else ()
+        return cls(text.prose(step.reason), tuple(map(text.inline, step.equations)), table)
+
+    def only(self, *chains: str) -> "Printed":
+        return self._replace(chains=chains)
+
 
 _Run: TypeAlias = list[tuple[Step, Printed]]
 _Known: TypeAlias = "dict[Printed, Place | None]"
@@ -61,11 +75,9 @@ class Ledger:
         found, before = [], frozenset(self.printed)
         heading: Prose = ()
         for step in steps:
-            reason = text.prose(step.reason)
-            chains = [*map(text.inline, step.equations)]
-            table = [text.table(step.table)] if step.table else []
+            reason, chains, table = Printed.of(step)
             if step.identity:  # it says the same in whatever variable
-                reason, chains = "".join(w for w in step.reason if isinstance(w, str)), []
+                reason, chains = "".join(w for w in step.reason if isinstance(w, str)), ()
             self.printed.update((reason, *chains, *table))
             heading = step.heading or heading
             repeated = step.abridged and chains and before.issuperset(chains)
@@ -113,7 +125,7 @@ class Working:
         """The steps of each derivation that a handout does not have, and how each prints."""
         runs = [[*derivation.steps] for derivation in self.derivations]
         runs = [Ledger(self.derived).enter(run) for run in runs] if self.derived else runs
-        return [[(step, _printed(step)) for step in run] for run in runs]
+        return [[(step, Printed.of(step)) for step in run] for run in runs]
 
 
 class Place(NamedTuple):
@@ -140,14 +152,15 @@ class Citations:
         """Each derivation, and where its steps were first printed: in this question, or else for
         these same data."""
         for run in filter(None, working.runs):
-            data = [printed for step, printed in run if step.abridged is not None]
+            data = [printed.only() for step, printed in run if step.abridged is not None]
+            pieces = {*_in_pieces(run)}
             known: _Known = {}
             for where, steps in reversed(self._earlier):
                 near = working.follows or (place and where and place.question == where.question)
                 if near or all(printed in steps for printed in (run[0][1], *data[:1])):
-                    known |= {printed: where for _, printed in run if printed in steps}
-            self._earlier.append((place, {printed for _, printed in run}))
-            yield run, known
+                    known |= dict.fromkeys(pieces & steps, where)
+            self._earlier.append((place, pieces))
+            yield [own for pair in run for own in _divided(*pair, known, place)], known
 
     def sources(self, items: Iterable[object], place: Place) -> set[int]:
         """Enters some workings, and gives the other questions that they go on from."""
@@ -169,9 +182,25 @@ class Citations:
         return [*styled(blocks, working.style.following(working.steps))]
 
 
-def _printed(step: Step) -> Printed:
-    table = [text.table(step.table)] if step.table else []
-    return text.prose(step.reason), *map(text.inline, step.equations), *table
+def _in_pieces(run: _Run) -> Iterator[Printed]:
+    """Each step; and of one that puts the data in, its words alone and with each of its chains."""
+    for step, printed in run:
+        yield printed
+        if step.abridged is not None:
+            yield from (printed.only(), *map(printed.only, printed.chains))
+
+
+def _divided(step: Step, printed: Printed, known: _Known, place: Place | None) -> _Run:
+    """Where the same data are put in again, the chains that are known and then the others."""
+    if step.abridged is None or printed in known or printed.only() not in known:
+        return [(step, printed)]
+    chains = [*zip(step.equations, printed.chains, strict=True)]
+    old = tuple(chain for chain, source in chains if printed.only(source) in known)
+    new = tuple(chain for chain, source in chains if printed.only(source) not in known)
+    where = known[printed.only()]
+    numbers = f"numbers of {where.seen_from(place)}" if where and where != place else "same numbers"
+    rest = replace(step, reason=(f"With the {numbers},",), equations=new, table=None, heading=())
+    return [(replace(step, equations=old), printed.only()), *[(rest, printed)] * bool(new)]
 
 
 def _citing(run: _Run, known: _Known, place: Place | None) -> Iterator[Step]:
@@ -244,5 +273,8 @@ def _distribution(step: Step) -> Prose:
     places = [i for i, w in enumerate(words) if i and isinstance(w, str) and w.endswith(" ~ ")]
     if not places or any(isinstance(chain.sides[0], Label) for chain in step.equations):
         return ()
-    rest = takewhile(lambda w: isinstance(w, Node) or w[:1] not in ".,", words[places[-1] :])
-    return (words[places[-1] - 1], *rest) if isinstance(words[places[-1] - 1], Node) else ()
+    first, last = places[0] - 1, places[-1]
+    if any(isinstance(w, str) and "." in w for w in words[first:last]):  # not one sentence
+        first = last - 1
+    rest = takewhile(lambda w: isinstance(w, Node) or w[:1] not in ".,", words[last:])
+    return (*words[first:last], *rest) if isinstance(words[first], Node) else ()

@@ -11,6 +11,7 @@ from symbayes import (
     Discrete,
     Document,
     Gamma,
+    InverseGamma,
     Model,
     Normal,
     Poisson,
@@ -118,3 +119,13 @@ def test_a_question_after_a_handout_goes_on_from_it():
     model = counts()
     printed = key(handout(model).question("Tail?", model.posterior().probability(lam > 4)))
     assert printed.count("By Bayes' theorem") == 1 and "Solution 1" in printed
+
+
+def test_data_are_put_in_once_though_a_later_part_needs_more_letters():
+    v = symbols("v")
+    prior = {mu: Normal(5, variance=v), v: InverseGamma(2, scale=1)}
+    model = Model(Normal(mu, variance=v).likelihood([4.1, 5.2, 6.3, 5.0]), prior)
+    paper = Document().question("A.").part("B.", model.posterior()).part("C.", model.posterior(mu))
+    printed = key(paper.part("D.", model.posterior(v).mean()))
+    assert printed.count("The data are") == printed.count("aₙ = 2 + 4/2 = 4") == 1
+    assert "With the numbers of part (a), νₙ = 2 · 4 = 8" in printed

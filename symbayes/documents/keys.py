@@ -43,6 +43,8 @@ class OfFamily(NamedTuple):
     family: str
     arguments: Mapping[str, Kernel]
     words: Prose
+    counting: str = ""
+    """What a waiting time counts: trials or failures."""
 
 
 class Written(NamedTuple):
@@ -121,7 +123,8 @@ def _of_distribution(distribution: Distribution) -> Iterator[Key]:
             map(symbols_of, numbers.values())
         ):
             arguments = {k: as_kernel(v) for k, v in numbers.items()}
-            yield OfFamily((), form.named.family, arguments, read_prose(distribution))
+            words, counting = read_prose(distribution), str(given.get("of", ""))
+            yield OfFamily((), form.named.family, arguments, words, counting)
             return
     points = distribution.univariate.points() if alone and not distribution.parameters else None
     if points is None or len(points.values) > _MOST_VALUES:

@@ -100,7 +100,7 @@ def responses(key: Key) -> list[Response] | None:
                 return [_tolerated(name, value)]
             case Choice():
                 return [key]
-            case OfFamily() if key.family not in _WAITING:
+            case OfFamily():
                 return _of_family(key)
     return None
 
@@ -122,7 +122,7 @@ def _tolerated(name: Prose, kernel: Kernel) -> Tolerated:
 def _of_family(key: OfFamily) -> list[Response]:
     """A choice among the families that have as many parameters, and then those by number."""
     arguments = _in_usual_form(key.family, key.arguments)
-    own = _Signature(key.family, tuple(arguments))
+    own = _Signature(key.family, tuple(arguments), key.counting)
     special, twin = _TWINS.get(key.family, ((), ""))
     if any(x != as_kernel(fmpq(s)) for x, s in zip(arguments.values(), special, strict=False)):
         twin = ""

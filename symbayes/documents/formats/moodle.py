@@ -30,10 +30,13 @@ _TOP_HEADING = 4  # under those of Moodle's own page
 _COMPARED = range(-22, 300)  # magnitudes: Moodle compares doubles, and allows 1e-28 to any
 _PADDING = "-9.87654321e+99"  # a wrong answer, since a box is as wide as its longest answer
 
-# A brace that would open an embedded answer or the place of one, or that is still open at a tag,
-# which the MathJax filter would then escape; and what stands for the address of a file.
-_MARKUP = re.compile(r'\{(?=#|\d*:|[^}]*(?:[<>]|$))|(?<!src=")@(?=@PLUGINFILE)')
-_EMOTICON = re.compile(r"\((?=[hny]\))")  # the labels of three parts
+_SPELLING = html.Spelling()
+_MARKUP = re.compile(
+    r"\{(?=#|\d*:)"  # an embedded answer, or the place of one
+    r"|\{(?=[^}]*(?:[<>]|$))"  # the MathJax filter escapes any tag before the closing brace
+    r'|(?<!src=")@(?=@PLUGINFILE)'  # the address of a file
+    r"|(?<!\\)\((?=[hny]\))"  # emoticons, which p(y) and the label of part (h) are
+)
 _IN_ANSWER = re.compile(r"[&<>{}~#=%\\]")
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
@@ -53,14 +56,6 @@ class _Field(NamedTuple):
     answers: dict[str, bool]
     tolerance: str = ""
     cased: bool = False
-
-
-class _Spelling(html.Spelling):
-    def text(self, words: str) -> str:
-        return _EMOTICON.sub(_entity, super().text(words))
-
-
-_SPELLING = _Spelling()
 
 
 class _Passage:
@@ -106,7 +101,7 @@ def bank(variants: Sequence[Variant]) -> bytes:
     quiz = ET.Element("quiz")
     title = _name(variants[0].title if variants else "") or "Questions"
     # The importer skips a category that is called top, and reads // as a slash in a name.
-    title = "top." if title == "top" else re.sub(r"^/|/$", r" \g<0> ", title.replace("/", "//"))
+    title = "top." if title == "top" else re.sub("^(?=/)|(?<=/)$", " ", title.replace("/", "//"))
     groups = [[*filter(None, row)] for row in zip_longest(*(v.questions for v in variants))]
     for number, group in enumerate(groups, 1):
         marks, *others = {marks for _, marks in group}
@@ -121,7 +116,7 @@ def bank(variants: Sequence[Variant]) -> bytes:
 def _question(question: Question, name: str) -> ET.Element:
     fields = _fields(question)
     every = [field for own in fields or () for field in own]
-    lone = every[0] if len(every) == len(question.parts) == 1 and not every[0].name else None
+    lone = every[0] if len(every) == len(question.parts) == 1 else None
     kind = "essay" if fields is None else lone.kind if lone else "cloze"
     element = ET.Element("question", type=kind)
     _text(element, "name", _name(name))

@@ -12,6 +12,7 @@ from symbayes.derivation.tree import Label, Leaf, Prose
 from symbayes.distributions.distribution import Distribution
 from symbayes.documents.prose import is_number, read_prose
 from symbayes.documents.wording import figure_of
+from symbayes.exact.categories import label_of
 from symbayes.exact.scalars import Poly, symbols_of
 from symbayes.results.decision import Decision
 from symbayes.results.estimates import Estimates
@@ -118,6 +119,9 @@ def _of_distribution(distribution: Distribution) -> Iterator[Key]:
     form, alone = distribution.form, len(distribution.variables) == 1
     if form and not form.cut and alone:
         given = form.named.arguments
+        if isinstance(point := given.get("value"), Poly) and (label := label_of(point)):
+            yield Choice((), (label,))
+            return
         numbers = {k: v for k, v in given.items() if isinstance(v, fmpq | Poly)}
         if len(numbers) == sum(not isinstance(v, str) for v in given.values()) and not any(
             map(symbols_of, numbers.values())

@@ -16,7 +16,7 @@ from symbayes.exact.rounding import Digits
 
 TOLERANCE = (
     "Give each number as a decimal, to at least three significant digits, or in the form 4.56e-7. "
-    "It may be out by 1 in its third significant digit, but a whole number must be given in full."
+    "It may be out by 1 in its third significant digit, but a whole number must be exact."
 )
 """The same for every number, so that it says nothing of any."""
 

@@ -191,6 +191,16 @@ def test_each_of_tied_actions_is_right():
         assert "significant" not in question.asked.text
 
 
+def test_a_label_that_is_certain_is_asked_for_by_name():
+    question = asking(Discrete({"ill": 1, "well": 0}))
+    assert (question.mark("ill"), question.mark("well")) == (1, 0)
+
+
+@pytest.mark.parametrize("labels", [(" ", "b"), ("a b", "a  b")])
+def test_options_that_cannot_be_told_apart_make_an_essay(labels):
+    assert asking(decision(dict(zip(labels, (1, 2), strict=True)))).kind == "essay"
+
+
 def test_capitals_count_only_where_the_question_tells_names_apart_by_them():
     assert asking(most_probable("ill")).mark("Ill") == 1
     (question,) = imported(Document().question("Is it AA, Aa or aa?", most_probable("Aa")))
@@ -204,13 +214,14 @@ def test_capitals_count_only_where_the_question_tells_names_apart_by_them():
         (None, (1, 3), [1, 2, 1]),
         (None, (1.5, 2), [3, 2, 2]),
         (None, (3, 1), [6, 1, 1]),
+        (None, (0.5, 0), [1, 0, 0]),
         (None, (0, 2), [0, 1, 1]),
         (None, (0, 0), [1, 1, 1]),
         (None, (None, None), [1, 1, 1]),
         (6, (None, None), [2, 2, 2]),
     ],
 )
-def test_weights_are_the_marks_or_their_least_whole_multiple(total, marks, weights):
+def test_weights_are_the_marks_or_their_proportions(total, marks, weights):
     paper = Document().question("Find.", marks=total).part("One.", 1, marks=marks[0])
     (question,) = imported(paper.part("Two.", [2, 3], marks=marks[1]))
     assert [box.weight for box in question.boxes] == weights

@@ -4,10 +4,10 @@ What is said of Moodle is what its importer and its question types do in version
 """
 
 import base64
-import math
 import re
 import xml.etree.ElementTree as ET
 from collections.abc import Iterable, Iterator, Sequence
+from functools import reduce
 from itertools import accumulate, zip_longest
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -145,7 +145,8 @@ def _question(question: Question, name: str) -> ET.Element:
 
 
 def _fields(question: Question) -> list[list[_Field]] | None:
-    """Those of each part, or None if any part needs a person to mark it."""
+    """Those of each part, or None if any needs a person to mark it: as it does if its labels
+    are blank, look alike or cannot be typed."""
     prompt = " ".join(_words(block for part in question.parts for block in part.prompt))
     found: list[list[_Field]] = []
     for part in question.parts:
@@ -154,7 +155,7 @@ def _fields(question: Question) -> list[list[_Field]] | None:
             if (own := responses(key)) is None:
                 return None
             found[-1] += (_field(response, prompt) for response in own)
-    answers = [answer for own in found for field in own for answer in field.answers]
+    answers = [answer for own in found for field in own for answer in field.answers or [""]]
     return found if answers and all(a.strip() and a.isprintable() for a in answers) else None
 
 
@@ -173,7 +174,7 @@ def _field(response: Response, prompt: str) -> _Field:
     name, correct, options = response
     if options[1:]:
         shown = {_inert(_SPELLING.text(label)).strip(): label in correct for label in options}
-        return _Field(name, "multichoice", shown)
+        return _Field(name, "multichoice", shown if len(shown) == len(options) else {})
     # Capitals count only where they may tell names apart, as they do the genotypes Aa and aa.
     spellings = (re.findall(rf"(?i)(?<!\w){re.escape(label)}(?!\w)", prompt) for label in correct)
     cased = any(len({*found}) > 1 for found in spellings)
@@ -208,14 +209,16 @@ def _patterns(value: Digits) -> Iterator[str]:
 
 
 def _weights(question: Question, sizes: Sequence[int]) -> list[int]:
-    """Whole numbers for the fields, so many to a part: the least multiple of the marks that gives
-    every field of a part some. What cannot be shared evenly goes to its first fields."""
-    shares = [(p.marks or fmpq(), n) for p, n in zip(question.parts, sizes, strict=True) if n]
-    if not any(marks for marks, _ in shares):
-        shares = [(question.marks or fmpq(sum(sizes)), sum(sizes))]
-    unit = math.lcm(*(int(marks.q) for marks, _ in shares))
-    scale = unit * max(int((n / (marks * unit)).ceil()) for marks, n in shares if marks)
-    return [(int(marks * scale) + n - 1 - i) // n for marks, n in shares for i in range(n)]
+    """Whole numbers for the fields, so many to a part. They share its marks, with any left over to
+    the first, if all parts allow that. Otherwise they are the least in the same proportions."""
+    parts = [(p.marks or fmpq(), n) for p, n in zip(question.parts, sizes, strict=True) if n]
+    if not any(marks for marks, _ in parts):
+        parts = [(question.marks or fmpq(sum(sizes)), sum(sizes))]
+    if all(marks.q == 1 and not 0 < marks < n for marks, n in parts):
+        return [(int(marks) + n - 1 - i) // n for marks, n in parts for i in range(n)]
+    shares = [marks / n for marks, n in parts for _ in range(n)]
+    unit = reduce(fmpq.gcd, shares)
+    return [int(share / unit) for share in shares]
 
 
 def _grade(marks: fmpq | None) -> str:

@@ -30,7 +30,6 @@ _TOP_HEADING = 4  # under those of Moodle's own page
 _COMPARED = range(-22, 300)  # magnitudes: Moodle compares doubles, and allows 1e-28 to any
 _PADDING = "-9.87654321e+99"  # a wrong answer, since a box is as wide as its longest answer
 
-_SPELLING = html.Spelling()
 _MARKUP = re.compile(
     r"\{(?=#|\d*:)"  # an embedded answer, or the place of one
     r"|\{(?=[^}]*(?:[<>]|$))"  # the MathJax filter escapes any tag before the closing brace
@@ -56,6 +55,15 @@ class _Field(NamedTuple):
     answers: dict[str, bool]
     tolerance: str = ""
     cased: bool = False
+
+
+class _Spelling(html.Spelling):
+    def display(self, source: str) -> str:
+        """A wide formula scrolls, since a bank has no style sheet."""
+        return f'<div style="overflow-x:auto">{super().display(source)}</div>'
+
+
+_SPELLING = _Spelling()
 
 
 class _Passage:

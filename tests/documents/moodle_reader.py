@@ -1,4 +1,4 @@
-"""A bank as Moodle 5.1 imports, shows and marks it. It uses nothing of symbayes.
+"""A bank as Moodle 5 imports, shows and marks it. It uses nothing of symbayes.
 
 The rules are those of these files of Moodle's, under question/: format.php (categories and names),
 format/xml/format.php (fields and files), type/multianswer/questiontype.php and renderer.php

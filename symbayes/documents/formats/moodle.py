@@ -1,6 +1,6 @@
 """Questions as a bank in Moodle's XML, with a category for each and a variant for each student.
 
-What is said of Moodle is what its importer and its question types do in version 5.1.
+What is said of Moodle is what its importer and its question types do in version 5.
 """
 
 import base64

@@ -12,9 +12,11 @@ from symbayes.data.reading import read_expression
 from symbayes.derivation.formulas import show_expression
 from symbayes.derivation.tree import Detail, Equation, Label, Prose, Step, Verbatim
 from symbayes.distributions.distribution import Distribution
+from symbayes.distributions.families.conditional import Conditional
+from symbayes.distributions.families.mixtures import is_from_scipy, read_distribution
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.distributions.queries.information import InformationMatrix
-from symbayes.documents import networks
+from symbayes.documents import given_data, networks, phrases
 from symbayes.documents.blocks import (
     Block,
     Drawing,
@@ -26,6 +28,7 @@ from symbayes.documents.citing import Working
 from symbayes.documents.prose import is_number, paragraphs
 from symbayes.documents.wording import equal_to, valued
 from symbayes.errors import InputTypeError
+from symbayes.explanation import naming
 from symbayes.inference.joint import Joint
 from symbayes.inference.laplace import LaplaceApproximation
 from symbayes.inference.model import Model
@@ -103,13 +106,17 @@ class Reader(NamedTuple):
             case Summary():
                 yield from styled([item.table], self.style)
             case Distribution():
-                yield from styled([*_distribution(item)], self.style)
+                yield from _distribution(item, self.style)
+            case _ if is_from_scipy(item):
+                yield from self._blocks(read_distribution(item), detail)
             case Likelihood():
                 yield from styled([item.statement()], self.style)
             case Model():
                 yield from styled([Paragraph(item.description())], self.style)
             case Bounds():
                 yield from (self.style.answer(end.statement()) for end in item)
+            case list() | tuple() if item[1:] and all(map(is_number, item)):
+                yield from paragraphs(item)
             case list() | tuple():
                 yield from (block for part in item for block in self.blocks(part, detail))
             case _ if isinstance(item, str | Verbatim) or is_number(item):
@@ -120,12 +127,18 @@ class Reader(NamedTuple):
                 yield from (
                     Paragraph(b) if isinstance(b, tuple) else b for b in item._styled(self.style)
                 )
+            case _ if given_data.is_table(item) or given_data.is_boolean(item) or _is_array(item):
+                yield from paragraphs([item])
             case _:
                 raise InputTypeError(
                     f"A {type(item).__name__} cannot go into a document. Add a result, a "
-                    "derivation, a table such as .summary(), a distribution, a document, or a "
-                    "matplotlib figure."
+                    "derivation, a table such as .summary(), a distribution, a data frame, a "
+                    "document, or a matplotlib figure."
                 )
+
+
+def _is_array(item: object) -> bool:
+    return hasattr(item, "__array__") or isinstance(item, range)
 
 
 def _ends(interval: Bounds) -> Prose:
@@ -153,13 +166,20 @@ def conclusions(item: object) -> Iterator[Paragraph]:
             )
 
 
-def _distribution(distribution: Distribution) -> Iterator[Block]:
+def _distribution(distribution: Distribution, style: NumberStyle) -> Iterator[Block]:
     stated = distribution.stated if isinstance(distribution, Joint) else None
     if stated and networks.has_tables(stated):
-        yield from networks.stated(stated)
+        yield from styled([*networks.stated(stated)], style)
         return
     subject = distribution.subject() or (distribution.role or "distribution",)
-    yield Paragraph(("The ", *subject, " is ", *distribution.description(), "."))
-    yield from filter(None, [distribution.table()])
+    table = distribution.table()
+    if table is None or (None in table.rows and phrases.is_stated(distribution)):
+        words = ("The ", *subject, *phrases.predicate(phrases.distribution(distribution, style)))
+        yield Paragraph((*words, "."))
+    else:
+        parents = distribution.parents if isinstance(distribution, Conditional) else ()
+        rest = (" for each value of ", *naming.names(parents)) if parents else ()
+        yield Paragraph(("This table gives the ", *subject, *rest, "."))
+        yield from styled([table], style)
     if len(distribution.variables) == 1 and not distribution.parameters and distribution.proper:
         yield Drawing((), (distribution.plot,))

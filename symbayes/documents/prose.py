@@ -1,27 +1,31 @@
 """Users' prose: text, with mathematics, numbers, data, distributions and models among it."""
 
-import numbers
 import re
-from collections.abc import Iterator
-from decimal import Decimal as PythonDecimal
+from collections.abc import Iterator, Mapping
+from itertools import groupby
+from typing import Any
 
 import sympy
-from flint import fmpq
 
-from symbayes.data.columns import is_collection, is_frame
-from symbayes.data.reading import read_expression, shown
-from symbayes.derivation.display import settled, show
-from symbayes.derivation.formulas import show_expression
-from symbayes.derivation.tree import Decimal, Node, Prose, Verbatim
+from symbayes.data.columns import is_collection
+from symbayes.data.reading import shown
+from symbayes.derivation.display import settled
+from symbayes.derivation.formulas import between, clauses
+from symbayes.derivation.tree import Decimal, Group, Node, Prose, Table, Verbatim
 from symbayes.distributions.distribution import Distribution
+from symbayes.distributions.families.mixtures import is_from_scipy
+from symbayes.distributions.likelihood import Likelihood
+from symbayes.documents import given_data, phrases
 from symbayes.documents.blocks import Paragraph
+from symbayes.documents.given_data import is_boolean
+from symbayes.documents.given_data import is_number as is_number
 from symbayes.errors import InputError, InputTypeError
 from symbayes.inference.model import Model
-from symbayes.printing.number_style import NumberStyle
+from symbayes.printing.leaves import phrase
+from symbayes.results.decision import Decision
+from symbayes.results.named_answer import NamedAnswer
 from symbayes.results.printable import Passage
-from symbayes.results.result import Result
-
-_LONGEST_TYPED = 10**60  # a longer whole number is abbreviated
+from symbayes.results.result import Bounds, Result
 
 
 def tex(source: str) -> Verbatim:
@@ -48,47 +52,87 @@ def read_text(value: object, what: str) -> str:
     return value
 
 
-def is_number(value: object) -> bool:
-    """Of Python or of NumPy."""
-    return isinstance(value, numbers.Real | PythonDecimal) and not isinstance(value, sympy.Basic)
-
-
 def read_prose(words: object) -> Prose:
     """One piece, or a sequence of them."""
-    pieces = words if isinstance(words, list | tuple) else [words]
-    return tuple(word for piece in pieces for word in _words(piece))
+    return tuple(word for piece in _pieces(words) for word in _words(piece))
 
 
-def _words(piece: object) -> Prose:
+def _pieces(words: object, outermost: bool = True) -> Iterator[object]:
+    """A list is a sentence, and not data, if some text in it has a space at an end."""
+    if isinstance(words, list | tuple) and not isinstance(words, Bounds):
+        spaced = any(isinstance(w, str) and w != w.strip() for w in words)
+        if spaced or (outermost and not all(map(is_number, words))) or not words:
+            yield from (piece for word in words for piece in _pieces(word, outermost=False))
+            return
+    yield words
+
+
+def _words(piece: Any) -> Prose:
     match piece:
         case str() | Verbatim():
             return (piece,)
+        case NamedAnswer():
+            return (piece.value,)
         case Result():
             value = settled(piece.kernel)[0]
-            return ("about ", value) if isinstance(value, Decimal) else (value,)
-        case Distribution() | Model():
-            return NumberStyle().written([piece.description()])[0]
-        case numbers.Integral() if abs(int(piece)) > _LONGEST_TYPED:
-            return (show(fmpq(int(piece))),)
-        case sympy.Basic():
-            return (show_expression(read_expression(piece, strict=False)),)
-        case _ if is_number(piece):
-            return (str(piece),)
-        case _ if is_collection(piece) and not (is_frame(piece) or isinstance(piece, Passage)):
-            return tuple(w for item in piece for w in (", ", *_words(item)))[1:]  # type: ignore[attr-defined]
-    raise InputTypeError(
-        "Prose is made of text, numbers, data, SymPy expressions, results, distributions and "
-        f"models, and this is a {type(piece).__name__}. Put a table or a figure in with .add()."
-    )
+            return (*["about "] * _is_rounded(value), value)
+        case Bounds():
+            ends = [settled(end.kernel)[0] for end in piece]
+            about = ["about "] * any(map(_is_rounded, ends))
+            return (*about, Group(phrase(*between(", ", ends))))
+        case Decision() if piece._least:
+            return clauses(((str(action),) for action in piece.optimal), " or ")
+        case Distribution():
+            return phrases.distribution(piece)
+        case Model():
+            return phrases.model(piece)
+        case Likelihood():
+            return phrases.likelihood(piece)
+        case _ if is_from_scipy(piece):
+            return phrases.frozen(piece)
+        case _ if is_boolean(piece):
+            return (str(piece).lower(),)
+        case _ if given_data.is_table(piece):
+            raise InputTypeError("A table of data cannot stand in a title. Put it in with .add().")
+        case Mapping():  # an event such as {sky: "rain"}, or a count for each label
+            signs = (" = " if isinstance(key, sympy.Basic) else ": " for key in piece)
+            pairs = zip(piece.items(), signs, strict=True)
+            said = [(*_words(key), sign, *_item(value)) for (key, value), sign in pairs]
+            return clauses(said) if said else ()
+        case _ if is_collection(piece) and not isinstance(piece, Passage | sympy.Basic):
+            return tuple(w for item in given_data.values_of(piece) for w in (", ", *_item(item)))[
+                1:
+            ]
+    return (given_data.datum(piece),)
 
 
-def paragraphs(words: object) -> Iterator[Paragraph]:
-    """Prose, divided at its blank lines."""
-    found: list[list[str | Node]] = [[]]
-    for word in read_prose(words):
-        first, *others = re.split(r"\n\s*\n", word) if isinstance(word, str) else [word]
-        found[-1].append(first)
-        found += ([other] for other in others)
-    for paragraph in found:
-        if any(not isinstance(word, str) or word.strip() for word in paragraph):
-            yield Paragraph(tuple(paragraph))
+def _is_rounded(value: Node) -> bool:
+    return isinstance(value, Decimal) and not value.digits.exact
+
+
+def _item(item: object) -> Prose:
+    """One of some data, which may be a row of them."""
+    if is_boolean(item):
+        return (given_data.datum(item),)
+    row = is_collection(item) and not isinstance(item, Passage | Bounds | sympy.Basic)
+    return ("(", *_words(item), ")") if row else _words(item)
+
+
+def paragraphs(words: object) -> Iterator[Paragraph | Table]:
+    """Prose, divided at its blank lines and around its tables of data."""
+    blank = r"\s*"
+    for tabular, pieces in groupby(_pieces(words), given_data.is_table):
+        if tabular:
+            yield from map(given_data.table, pieces)
+            blank = r"[\s.]*"  # a table needs no full stop
+            continue
+        found: list[list[str | Node]] = [[]]
+        for word in (word for piece in pieces for word in _words(piece)):
+            first, *others = re.split(r"\n\s*\n", word) if isinstance(word, str) else [word]
+            found[-1].append(first)
+            found += ([other] for other in others)
+        for paragraph in found:
+            if any(
+                not isinstance(word, str) or not re.fullmatch(blank, word) for word in paragraph
+            ):
+                yield Paragraph(tuple(paragraph))

@@ -77,6 +77,9 @@ class Family(Distribution, Catalogued):
     elicited: Elicited | None = None
     """How its arguments were found."""
 
+    _fractions: frozenset[Scalar] = frozenset()
+    """The arguments that were typed as fractions, which a sentence leaves so."""
+
     _inner_methods = (
         *("named", "support", "margins", "kernel", "pieces", "terms_for", "require"),
         *("read_argument", "read_positive", "read_probability", "read_count"),
@@ -111,6 +114,8 @@ class Family(Distribution, Catalogued):
         what, value = f"{type(self).__name__}'s {name}", spread(value)
         if isinstance(value, int | fmpq | Poly | sympy.Basic) or not is_collection(value):
             scalar = read_scalar(value, what)
+            if "/" in value if isinstance(value, str) else getattr(value, "denominator", 1) != 1:
+                self._fractions |= {scalar}
         else:
             scalar, self.columns = (self.columns or Columns()).with_argument(value, what)
         self._record(name, scalar)

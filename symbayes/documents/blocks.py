@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -88,7 +89,8 @@ class Snapshot:
 class Heading:
     """A section, or if `minor` an unnumbered part of one. If `run_in`, it may share a slide.
 
-    A document inside another has its sections at some `depth`, under a heading that `titles` it.
+    A document inside another has its sections `nested` at some `depth`, under a heading that
+    `titles` it.
     """
 
     words: Prose
@@ -97,6 +99,7 @@ class Heading:
     depth: int = 0
     titles: bool = False
     marks: str = ""
+    nested: bool = False
 
     @property
     def level(self) -> int:
@@ -197,6 +200,14 @@ def _lowered(words: Prose) -> Prose:
 def shortened(rows: Sequence[T]) -> Sequence[T | None]:
     """The rows of a table of models, with None for those that are left out."""
     return rows if len(rows) <= _MODEL_ROWS else (*rows[: _MODEL_ROWS - 4], None, *rows[-3:])
+
+
+def side_by_side(header: Sequence[Prose], rows: Sequence[Sequence[Prose]], blocks: int) -> Table:
+    """A long table in at most so many blocks, with an empty column between each two."""
+    down = math.ceil(len(rows) / blocks)
+    lines = ([header] * math.ceil(len(rows) / down), *(rows[i::down] for i in range(down)))
+    top, *body = (tuple(cell for row in line for cell in ((), *row))[1:] for line in lines)
+    return Table(top, tuple(body))
 
 
 def worked(steps: Iterable[Step], detail: Detail, numbered: bool = True) -> Iterator[Block]:

@@ -25,6 +25,7 @@ from symbayes.documents.blocks import (
 )
 from symbayes.documents.formats import markdown, text
 from symbayes.documents.formats.order import FORMATS
+from symbayes.documents.given_data import in_full
 from symbayes.documents.items import Reader, conclusions
 from symbayes.documents.keys import keys
 from symbayes.documents.manuscript import Layout, Manuscript
@@ -89,7 +90,7 @@ class Document(Printable):
     @property
     def _manuscript(self) -> Manuscript:
         date = self.date
-        written = date if isinstance(date, str) else f"{date.day} {date:%B %Y}"
+        written = date if isinstance(date, str) else in_full(date)
         return Manuscript(self.title, self.author, written, self.student, self.content)
 
     def _with(self, blocks: Iterable[Content]) -> Document:
@@ -140,10 +141,12 @@ class Document(Printable):
         """The other's title is a section, or a subsection of one that is open."""
         outer = self._concluded()
         sections = [b for b in outer.content if isinstance(b, Heading) and not b.level]
-        depth = int(bool(sections) and not sections[-1].titles)
-        title = [Heading((other.title,), depth=depth, titles=True)] * bool(other.title)
+        depth = int(bool(sections) and not sections[-1].nested)
+        title = [Heading((other.title,), depth=depth, titles=True, nested=True)] * bool(other.title)
         inner = (
-            replace(b, depth=b.depth + depth + len(title)) if isinstance(b, Heading) else b
+            replace(b, depth=b.depth + depth + len(title), nested=True)
+            if isinstance(b, Heading)
+            else b
             for b in other.content
         )
         longer = outer._with([*title, *[Paragraph(caption)] * bool(caption), *inner])

@@ -17,6 +17,7 @@ from symbayes.data.reading import read_expression, read_scalar, shown
 from symbayes.derivation.display import show
 from symbayes.derivation.formulas import show_expression
 from symbayes.derivation.tree import Leaf, Node, Power, Prose, Table, Verbatim
+from symbayes.documents.blocks import side_by_side
 from symbayes.documents.wording import figure_of
 from symbayes.errors import InputError, InputTypeError
 from symbayes.printing import text
@@ -146,10 +147,7 @@ def table(data: Any) -> Table:
         first, *others = map(tuple, columns)
         return Table(first, tuple(others))
     blocks = max(1, min(int(_WIDTH / (sum(map(_width, columns)) + _GAP)), size // _FEWEST_LINES))
-    down = math.ceil(size / blocks)
-    lines = ([header] * math.ceil(size / down), *(rows[i::down] for i in range(down)))
-    top, *body = (tuple(cell for row in line for cell in ((), *row))[1:] for line in lines)
-    return Table(top, tuple(body))
+    return side_by_side(header, rows, blocks)
 
 
 def _cell(value: object) -> Prose:

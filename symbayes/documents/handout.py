@@ -1,5 +1,6 @@
 """`handout`: notes that work through a comparison of models, or an estimate under one."""
 
+import datetime
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, pairwise
@@ -80,6 +81,8 @@ def handout(
     *models: Model | BayesFactor | Joint | Submodels,
     prior: Any = None,
     title: str | None = None,
+    author: str = "",
+    date: str | datetime.date = "",
     problem: object = None,
     names: Sequence[str] | Mapping[str, str] | None = None,
     symbols: Mapping[Any, Any] | None = None,
@@ -135,7 +138,8 @@ def handout(
     blocks = tuple(map(_flowing, chain(given, *parts)))
     end = blocks.index(CONCLUSION) if CONCLUSION in blocks else len(blocks)
     derived = frozenset(writer.ledger.printed)
-    return Document(title, blocks, numbers, digits, derived, Closing(len(blocks) - end, end))
+    closing = Closing(len(blocks) - end, end)
+    return Document(title, blocks, numbers, digits, derived, closing, author=author, date=date)
 
 
 def _flowing(block: Block) -> Block:

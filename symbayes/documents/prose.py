@@ -21,11 +21,14 @@ from symbayes.documents.given_data import is_boolean
 from symbayes.documents.given_data import is_number as is_number
 from symbayes.errors import InputError, InputTypeError
 from symbayes.inference.model import Model
+from symbayes.printing import escaping
 from symbayes.printing.leaves import phrase
 from symbayes.results.decision import Decision
 from symbayes.results.named_answer import NamedAnswer
 from symbayes.results.printable import Passage
 from symbayes.results.result import Bounds, Result
+
+_LOST_BACKSLASH = re.compile(r"[\a\b\f\r\t\v][a-z]|\n(?:u|eq?|ot|abla)\b")  # as in "\theta"
 
 
 def tex(source: str) -> Verbatim:
@@ -38,12 +41,13 @@ def tex(source: str) -> Verbatim:
     bare, depth = re.sub(r"\\.", "", body), 0
     for c in bare:
         depth += (c == "{") - (c == "}") if depth >= 0 else 0
-    if not body or depth or re.search(r"[$%#\\]", bare):
+    signs = r"[$%#`\\]" if r"\begin{" in body else r"[$%#`\\&]"
+    if not body or depth or re.search(signs, bare) or _LOST_BACKSLASH.search(source):
         raise InputError(
-            f"{shown(source)} is not one formula. Pair its braces, and write \\$, \\% and \\# for "
-            'those signs. Give it as a raw string, as in tex(r"\\theta").'
+            f"{shown(source)} is not one formula. Pair its braces, and write \\$, \\%, \\& and \\# "
+            'for those signs. Give it as a raw string, as in tex(r"\\theta").'
         )
-    return Verbatim(body)
+    return Verbatim("".join(c if c.isascii() else escaping.in_maths(c) for c in body).strip())
 
 
 def read_text(value: object, what: str) -> str:
@@ -77,7 +81,7 @@ def _words(piece: Any) -> Prose:
             value = settled(piece.kernel)[0]
             return (*["about "] * _is_rounded(value), value)
         case Bounds():
-            ends = [settled(end.kernel)[0] for end in piece]
+            ends = [settled(end.kernel)[-1] for end in piece]
             about = ["about "] * any(map(_is_rounded, ends))
             return (*about, Group(phrase(*between(", ", ends))))
         case Decision() if piece._least:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import takewhile
-from typing import NamedTuple, TypeAlias, cast
+from itertools import groupby, takewhile
+from typing import Literal, NamedTuple, TypeAlias, cast
 
 from flint import fmpq
 
@@ -54,6 +54,14 @@ class Question(NamedTuple):
     number: int
     parts: list[Part]
     marks: fmpq | None
+
+
+class Run(NamedTuple):
+    """Neighbouring blocks of one kind. A stem sets the scene of the parts that follow it."""
+
+    kind: Literal["notes", "stem", "prompt", "solution", "total"]
+    blocks: list[Block]
+    place: Place | None = None
 
 
 def in_marks(marks: fmpq | None) -> str:
@@ -122,25 +130,34 @@ def _labelled(prompt: Sequence[Block], place: Place, marks: fmpq | None) -> list
 
 def version(content: Sequence[Content]) -> Iterator[Block]:
     """The blocks as they are printed, with the questions numbered and their marks totalled."""
+    return (block for run in runs(content) for block in run.blocks)
+
+
+def runs(content: Sequence[Content]) -> Iterator[Run]:
+    """The same, by what they are to the questions."""
     groups, citations, depth = grouped(content), Citations(), 0
     waiting = [(place, group) for group in groups for place in group][::-1]
-    for item in content:
-        if not isinstance(item, Exercise):
-            depth = item.depth if isinstance(item, Heading) and not item.minor else depth
-            lower = depth if isinstance(item, Working) else 0
-            yield from _deepened(_opened([item], citations, None), lower)
-            continue
-        place, group = waiting.pop()
-        if not item.part:
-            words = (f"Question {place.question}",)
-            yield Heading(words, minor=True, depth=depth, marks=in_marks(_marks(group)))
-        own = item.marks if len(group) > 1 and asks(item, group) else None
-        yield from _labelled(item.prompt, place, own)
-        if item.solved and item.answer:
-            yield Heading((f"Solution {place}",), minor=True, depth=depth + item.part)
-            yield from _deepened(_opened(item.answer, citations, place), depth + 1 + item.part)
+    for asked, items in groupby(content, lambda item: isinstance(item, Exercise)):
+        notes: list[Block] = []
+        for item in items:
+            if not isinstance(item, Exercise):
+                depth = item.depth if isinstance(item, Heading) and not item.minor else depth
+                lower = depth if isinstance(item, Working) else 0
+                notes += _deepened(_opened([item], citations, None), lower)
+                continue
+            place, group = waiting.pop()
+            words, marks = (f"Question {place.question}",), in_marks(_marks(group))
+            heading = [Heading(words, minor=True, depth=depth, marks=marks)] * (not item.part)
+            own = item.marks if len(group) > 1 and asks(item, group) else None
+            prompt = [*heading, *_labelled(item.prompt, place, own)]
+            yield Run("prompt" if asks(item, group) else "stem", prompt, place)
+            if item.solved and item.answer:
+                title = Heading((f"Solution {place}",), minor=True, depth=depth + item.part)
+                working = _deepened(_opened(item.answer, citations, place), depth + 1 + item.part)
+                yield Run("solution", [title, *working], place)
+        yield from [Run("notes", notes)] * (not asked)
     if groups[1:] and (total := total_marks(content)) is not None:
-        yield Paragraph((), marks=f"Total: {in_marks(total)}")
+        yield Run("total", [Paragraph((), marks=f"Total: {in_marks(total)}")])
 
 
 def _deepened(blocks: Iterable[Block], depth: int) -> Iterator[Block]:

@@ -5,7 +5,8 @@ A `width` is the length of a line, measured in digits.
 
 import re
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import groupby
 
 from symbayes.derivation.tree import Detail, Equation, Node, Prose, Step, Table
@@ -19,6 +20,12 @@ ARTICLE = 65
 
 SLIDE = 56
 """The line of a Beamer slide."""
+
+COLUMN = 37
+"""The line of that class in two columns, at 12 points on A4."""
+
+IF_NARROW = r"\ifdim\columnwidth<32em"
+"""A test for a line that is shorter than an `ARTICLE`'s."""
 
 _RELATIONS = frozenset("=<>≤≥≠≈∼~")
 _LIST_INDENT = 5  # widths are in digits
@@ -150,6 +157,20 @@ def _cell_width(cell: Prose) -> float:
     return sum(text_width(w) if isinstance(w, str) else notation.write(w).width for w in cell)
 
 
+def fits(table: Table, width: float) -> bool:
+    """Whether it can be set in one piece with no cell wrapped, if need be in smaller type."""
+    columns = zip(*layout.table_rows(table), strict=True)
+    return sum(max(map(_cell_width, c)) * _SMALL + _COLUMN_GAP for c in columns) <= width
+
+
+def either(write: Callable[[float], str], width: float, narrow: float | None) -> str:
+    """What is written for a width; or if a `narrow` one differs, both, for TeX to choose from."""
+    source = write(width)
+    if narrow is None or (other := write(narrow)) == source:
+        return source
+    return "\n".join([IF_NARROW, other, r"\else", source, r"\fi"])
+
+
 def table(table: Table, width: float = ARTICLE) -> str:
     """A centred booktabs table. One that is a little too wide is set in smaller type, and one
     that is far too wide or too long for a page in parts."""
@@ -186,18 +207,24 @@ def table(table: Table, width: float = ARTICLE) -> str:
     return "\n\\pagebreak[0]\n".join(blocks)  # an article forbids a break before each part
 
 
-def numbered(steps: Sequence[Step], width: float = ARTICLE, start: int = 1) -> str:
+def numbered(
+    steps: Sequence[Step], width: float = ARTICLE, start: int = 1, narrow: float | None = None
+) -> str:
     """One list of steps, such as some of a `layout.HeadedSteps`, counted from `start`."""
     lines = [r"\begin{enumerate}", r"  \raggedright"]
     if start > 1:
         lines.append(rf"  \setcounter{{enumi}}{{{start - 1}}}")
-    room = width - _LIST_INDENT
+    rooms = width - _LIST_INDENT, narrow and narrow - _LIST_INDENT
     for step in steps:
-        lines.append("  " + wrapped(rf"\item {prose(step.reason)}", "    "))
-        shown = [displays(step.equations, room)] if step.equations else []
-        shown += [] if step.table is None else [table(step.table, room)]
-        lines += [textwrap.indent(block, "    ") for block in shown]
+        lines.append(textwrap.indent(either(partial(_item, step.reason), SLIDE, rooms[1]), "  "))
+        shown = [partial(displays, step.equations)] if step.equations else []
+        shown += [] if step.table is None else [partial(table, step.table)]
+        lines += [textwrap.indent(either(write, *rooms), "    ") for write in shown]
     return "\n".join([*lines, r"\end{enumerate}"])
+
+
+def _item(reason: Prose, width: float) -> str:
+    return wrapped(rf"\item {prose(reason, width)}", "  ")
 
 
 def steps(steps: Sequence[Step], detail: Detail = "normal", width: float = ARTICLE) -> str:

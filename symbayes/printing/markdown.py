@@ -8,7 +8,7 @@ in code spans and fences, which that pass leaves alone.
 import re
 from collections.abc import Sequence
 
-from symbayes.derivation.tree import Detail, Equation, Node, Prose, Step, Table
+from symbayes.derivation.tree import Detail, Equation, Node, Prose, Step, Table, Verbatim
 from symbayes.printing import escaping, latex, layout
 from symbayes.printing.leaves import phrase
 
@@ -34,7 +34,8 @@ def _spelt(maths: str, github: bool) -> str:
 
 
 def _inline(node: Node, github: bool) -> str:
-    maths = _spelt(latex.maths(node), github)
+    typed = isinstance(node, Verbatim) and not github
+    maths = latex.maths(node) if typed else _spelt(latex.maths(node), github)
     return f"$`{maths}`$" if github else f"${maths}$"
 
 

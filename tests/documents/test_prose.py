@@ -83,7 +83,7 @@ SAID = [
     ),
     (
         Model(ARMS, {x: Beta(1, 1), y: Beta(1, 1)}),
-        "y₁ ~ Binomial(10, x) and y₂ ~ Binomial(12, y), with the priors x, y ~ Beta(1, 1) "
+        "z₁ ~ Binomial(10, x) and z₂ ~ Binomial(12, y), with the priors x, y ~ Beta(1, 1) "
         "independently",
     ),
     (Model(theta**5, Uniform("1/2", 1)), "L(θ) = θ⁵, with the prior θ ~ Uniform(1/2, 1)"),
@@ -185,9 +185,7 @@ def test_typed_mathematics_passes_through_markdown(github, pandoc, tmp_path):
     assert all(f"${source}$" in typed().to_markdown() for source in TYPED)
 
 
-@pytest.mark.parametrize(
-    "source", ["", "{a", "a}{", "a$b", "5%", "a\\", "\theta", "\beta", "a & b"]
-)
+@pytest.mark.parametrize("source", ["", "{a", "a}{", "a$b", "5%", "a\\", "\theta", "\nu", "a & b"])
 def test_what_is_not_one_formula_is_refused(source):
     with pytest.raises(InputError, match="raw string"):
         tex(source)

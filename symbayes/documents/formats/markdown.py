@@ -4,6 +4,8 @@ import base64
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 
 from symbayes.derivation.tree import Equation, Table
@@ -69,7 +71,10 @@ def _opening(manuscript: Manuscript) -> list[str]:
 
 def _front_matter(manuscript: Manuscript) -> list[str]:
     title, author, date, student, _ = manuscript
-    fields = {"title": title, "subtitle": student, "author": author, "date": date}
+    # Quarto reads any date as a day of the calendar, so it would lose one such as "Week 3".
+    day = date if _is_day(date) else ""
+    subtitle = ", ".join(filter(None, (student, date * (not day))))
+    fields = {"title": title, "subtitle": subtitle, "author": author, "date": day}
     if any("{{<" in words for words in fields.values()):  # there, Quarto runs even escaped ones
         return _opening(manuscript)
     lines = [
@@ -77,7 +82,15 @@ def _front_matter(manuscript: Manuscript) -> list[str]:
         for name, words in fields.items()
         if words
     ]
+    lines += [f'date-format: "[{day}]"'] * bool(day)
     return ["\n".join(["---", *lines, "---"])] * bool(lines)
+
+
+def _is_day(date: str) -> bool:
+    for form in ("%Y-%m-%d", "%d %B %Y", "%B %d, %Y"):
+        with suppress(ValueError):
+            return bool(datetime.strptime(date, form)) and date.isprintable()
+    return False
 
 
 def _joined(

@@ -124,6 +124,10 @@ def _figures_first(blocks: Sequence[Block]) -> list[Block]:
     return found
 
 
+def _is_title(block: Block) -> bool:
+    return isinstance(block, Heading) and block.titles
+
+
 def slides(title: str, blocks: Sequence[Block]) -> list[Slide]:
     """The blocks spread evenly over slides, by dynamic programming. A heading starts a slide,
     unless it may be `run_in` and that spares a nearly empty one."""
@@ -143,7 +147,7 @@ def slides(title: str, blocks: Sequence[Block]) -> list[Slide]:
             slack = max(1 - own / _ROOM, 0) ** 2 + _NEARLY_EMPTY * (own < _SPARSE)
             slack += _CARRIED_ON * (not heading) + 3 * _NEARLY_EMPTY * parted
             options.append((best[start][0] + cost + slack, start))
-            if heading and not heading.run_in:
+            if heading and (not heading.run_in or (start and _is_title(parts[start - 1]))):
                 break
             used, cost = used + heights[start], cost + _RUN_IN * bool(heading)
         best.append(min(options))
@@ -155,13 +159,14 @@ def slides(title: str, blocks: Sequence[Block]) -> list[Slide]:
     for start, end in pairwise(ends):
         first = parts[start]
         if isinstance(first, Heading):
-            found.append(Slide(first.inline, _merged(parts[start + 1 : end]), False))
+            # A heading straight above another needs no slide, unless a document starts there.
+            below = parts[end] if start + 1 == end < len(parts) else None
+            if not isinstance(below, Heading) or first.titles or below.titles:
+                found.append(Slide(first.inline, _merged(parts[start + 1 : end]), False))
         else:
             found.append(Slide(words, _merged(parts[start:end]), bool(found and words)))
         words = next((b.words for b in reversed(parts[:end]) if isinstance(b, Heading)), words)
-    # A heading with nothing under it but the next one's content needs no slide.
-    following = [slide.blocks for slide in found[1:]] + [[]]
-    return [slide for slide, more in zip(found, following, strict=True) if slide.blocks or not more]
+    return found
 
 
 def _merged(parts: Sequence[Block]) -> list[Block]:
@@ -174,6 +179,11 @@ def _merged(parts: Sequence[Block]) -> list[Block]:
         else:
             found.append(part)
     return found
+
+
+def is_short(blocks: Sequence[Block]) -> bool:
+    """Whether they may be kept on one page."""
+    return sum(map(height, blocks)) <= _MOST_ENDING
 
 
 def ending(blocks: Sequence[Block]) -> tuple[list[Block], list[Block]]:

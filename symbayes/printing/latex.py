@@ -152,7 +152,7 @@ def displays(chains: Sequence[Equation], width: float) -> str:
     return "\n".join(blocks)
 
 
-def _cell_width(cell: Prose) -> float:
+def cell_width(cell: Prose) -> float:
     notation = TeX(SLIDE - layout.SLACK, flat=True)
     return sum(text_width(w) if isinstance(w, str) else notation.write(w).width for w in cell)
 
@@ -160,7 +160,7 @@ def _cell_width(cell: Prose) -> float:
 def fits(table: Table, width: float) -> bool:
     """Whether it can be set in one piece with no cell wrapped, if need be in smaller type."""
     columns = zip(*layout.table_rows(table), strict=True)
-    return sum(max(map(_cell_width, c)) * _SMALL + _COLUMN_GAP for c in columns) <= width
+    return sum(max(map(cell_width, c)) * _SMALL + _COLUMN_GAP for c in columns) <= width
 
 
 def either(write: Callable[[float], str], width: float, narrow: float | None) -> str:
@@ -175,12 +175,14 @@ def table(table: Table, width: float = ARTICLE) -> str:
     """A centred booktabs table. One that is a little too wide is set in smaller type, and one
     that is far too wide or too long for a page in parts."""
     header, *body, footer = cells = layout.table_rows(table)
-    widths = [max(map(_cell_width, column)) for column in zip(*cells, strict=True)]
+    widths = [max(map(cell_width, column)) for column in zip(*cells, strict=True)]
     room = width - _COLUMN_GAP
-    asked = layout.column_widths(cells, _cell_width, room, _COLUMN_GAP)
+    asked = layout.column_widths(cells, cell_width, room, _COLUMN_GAP)
     gaps, size = _COLUMN_GAP * (len(widths) - 1), ""
     if sum(asked) + gaps > room >= sum(widths) * _SMALL + gaps:
         asked, room, size = widths, sum(widths) + gaps, r"\footnotesize"
+    elif sum(asked) + gaps > room >= sum(widths) * _SMALL + gaps / 2 and width <= COLUMN:
+        asked, room, size = widths, sum(widths) + gaps, r"\footnotesize\tabcolsep=2.5pt"
     starts = range(0, max(len(body), 1), _ROWS_A_PAGE)
     blocks = []
     for panel in layout.panels(asked, room, _COLUMN_GAP, table.keys):

@@ -11,9 +11,11 @@ from symbayes.printing import escaping, latex, layout
 FORMULA_WIDTH = 76
 """Of a line of mathematics, in digits."""
 
+_TABLE_WIDTH, _COLUMN_GAP = 86, 2.4
 _ACCENTS = {name: mark for mark, (_, name) in escaping.ACCENTS.items() if name}
 _ACCENTED = re.compile(rf"((?:\\(?:{'|'.join(_ACCENTS)})\{{)+)\\mathrm\{{([A-Za-z])\}}(\}}+) ?")
 _PLACEHOLDERS = re.compile(r"\\text\{((?:\[U\+[0-9A-F]{4,5}\])+)\} ?")
+_TEXTS = re.compile(r"(?<![_^A-Za-z])(?:\\text\{[^{}\\$]*\}){2,}")  # of which none is an argument
 
 
 def escape(text: str) -> str:
@@ -31,7 +33,7 @@ def in_unicode(source: str) -> str:
     """TeX whose words have back the letters that pdflatex needed to have spelt out."""
     source = _PLACEHOLDERS.sub(_characters, _ACCENTED.sub(_composed, source))
     # A browser shapes and orders the letters of a word only if they are in one element.
-    return re.sub(r"(?:\\text\{[^{}\\$]*\}){2,}", lambda m: m[0].replace(r"}\text{", ""), source)
+    return _TEXTS.sub(lambda found: found[0].replace(r"}\text{", ""), source)
 
 
 def _characters(found: re.Match[str]) -> str:
@@ -78,9 +80,17 @@ def prose(words: Prose, spelling: Spelling) -> str:
 
 
 def table(table: Table, spelling: Spelling) -> str:
-    """A table that scrolls if it is too wide. It needs no style sheet to be aligned."""
-    header, *body, footer = layout.table_rows(table)
-    sides = ["left" if layout.is_words(table, c) else "right" for c in range(len(header))]
+    """One that is too wide for paper is in parts, and a part too wide for a screen scrolls."""
+    cells = layout.table_rows(table)
+    asked = layout.column_widths(cells, latex.cell_width, _TABLE_WIDTH, _COLUMN_GAP)
+    panels = layout.panels(asked, _TABLE_WIDTH, _COLUMN_GAP, table.keys)
+    return "\n".join(_panel(table, [*columns], spelling) for columns in panels)
+
+
+def _panel(table: Table, columns: Sequence[int], spelling: Spelling) -> str:
+    """It needs no style sheet to be aligned."""
+    header, *body, footer = ([row[c] for c in columns] for row in layout.table_rows(table))
+    sides = ["left" if layout.is_words(table, c) else "right" for c in columns]
 
     def row(cells: Sequence[Prose], tag: str) -> str:
         written = (
@@ -89,7 +99,7 @@ def table(table: Table, spelling: Spelling) -> str:
         )
         return f"<tr>{''.join(written)}</tr>"
 
-    lines = ['<div style="overflow-x:auto"><table class="table">']
+    lines = ['<div class="scrolling" style="overflow-x:auto"><table class="table">']
     lines += [f"<thead>{row(header, 'th')}</thead>"] * bool(table.header)
     lines += ["<tbody>", *(row(cells, "td") for cells in body), "</tbody>"]
     lines += [f"<tfoot>{row(footer, 'td')}</tfoot>"] * bool(table.footer)

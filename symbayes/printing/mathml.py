@@ -16,7 +16,7 @@ _RELATIONS, _OPERATIONS = frozenset("=≈∝∼<>≤≥≠"), frozenset("+−⋅
 _SCRIPTED = ("msub", "msup", "msubsup")
 _APPLIED = "\u2061"  # the invisible sign between a function and its arguments
 _SHORT = 14  # characters of a formula that is kept whole
-_MOST_NESTING = 1000  # math-core recurses with no limit, and would overflow the stack
+_MOST_NESTING = 400  # math-core recurses with no limit, and would overflow the stack
 _MAY_NEST = re.compile(r"[\\{^_(\[]")
 _NUMBERING = re.compile(r"\\label\{[^{}]*\}|\\(?:nonumber|notag)\b")
 _MACRO = re.compile(r"\\(?:[gex]?def|let|(?:re)?newcommand|providecommand)(?![A-Za-z])")

@@ -82,6 +82,10 @@ figcaption { font-size: .9em }
   ol { padding-left: 1.5em }
   table { font-size: .9em }
   th, td { padding-inline: .4em }
+  .chain, .scrolling { /* a phone hides its scroll bars, so shade an edge that has more beyond it */
+    background: linear-gradient(#fff, #fff) right / 1em 100% no-repeat local,
+      linear-gradient(to left, #bbb, #fff) right / .7em 100% no-repeat;
+  }
 }
 @page { margin: 2.2cm }
 @media print {
@@ -92,7 +96,7 @@ figcaption { font-size: .9em }
   pre { white-space: pre-wrap }
   tr, .chain span { break-inside: avoid }
   tfoot { display: table-row-group }
-  p:has(+ .chain) { break-after: avoid }
+  p:has(+ .chain, + .scrolling) { break-after: avoid }
 }
 </style>"""
 

@@ -4,9 +4,11 @@ import html
 import re
 import unicodedata
 from collections.abc import Sequence
+from functools import partial
 
 from symbayes.derivation.tree import Equation, Prose, Step, Table
-from symbayes.printing import escaping, latex, layout
+from symbayes.printing import escaping, latex, layout, letters
+from symbayes.printing.tex import TeX, text_width
 
 FORMULA_WIDTH = 76
 """Of a line of mathematics, in digits."""
@@ -47,6 +49,15 @@ def _composed(found: re.Match[str]) -> str:
     return found[0] if letter[1:] else rf"\text{{{letter}}}{found[3][len(marks) :]}"
 
 
+class UnicodeTeX(TeX):
+    """A letter that pdflatex would spell out as its code takes only its own width."""
+
+    @staticmethod
+    def text_width(text: str) -> float:
+        foreign = "".join(c for c in text if c.isalpha() and not c.isascii())
+        return text_width(text) - text_width(foreign) + 1.4 * letters.columns(foreign)
+
+
 class Spelling:
     r"""How text and TeX go into HTML. This one leaves TeX between \( \) and \[ \] for MathJax."""
 
@@ -82,7 +93,8 @@ def prose(words: Prose, spelling: Spelling) -> str:
 def table(table: Table, spelling: Spelling) -> str:
     """One that is too wide for paper is in parts, and a part too wide for a screen scrolls."""
     cells = layout.table_rows(table)
-    asked = layout.column_widths(cells, latex.cell_width, _TABLE_WIDTH, _COLUMN_GAP)
+    measure = partial(latex.cell_width, kind=UnicodeTeX)
+    asked = layout.column_widths(cells, measure, _TABLE_WIDTH, _COLUMN_GAP)
     panels = layout.panels(asked, _TABLE_WIDTH, _COLUMN_GAP, table.keys)
     return "\n".join(_panel(table, [*columns], spelling) for columns in panels)
 

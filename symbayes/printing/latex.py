@@ -13,7 +13,7 @@ from symbayes.derivation.tree import Detail, Equation, Node, Prose, Step, Table
 from symbayes.printing import escaping, layout
 from symbayes.printing.constants import spelt
 from symbayes.printing.leaves import phrase
-from symbayes.printing.tex import TeX, text_width
+from symbayes.printing.tex import TeX
 
 ARTICLE = 65
 """The line of LaTeX's article class, at 10, 11 or 12 points."""
@@ -152,9 +152,9 @@ def displays(chains: Sequence[Equation], width: float) -> str:
     return "\n".join(blocks)
 
 
-def cell_width(cell: Prose) -> float:
-    notation = TeX(SLIDE - layout.SLACK, flat=True)
-    return sum(text_width(w) if isinstance(w, str) else notation.write(w).width for w in cell)
+def cell_width(cell: Prose, kind: type[TeX] = TeX) -> float:
+    notation = kind(SLIDE - layout.SLACK, flat=True)
+    return sum(kind.text_width(w) if isinstance(w, str) else notation.write(w).width for w in cell)
 
 
 def fits(table: Table, width: float) -> bool:

@@ -9,8 +9,7 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from symbayes.derivation.tree import Equation
-from symbayes.printing import html, layout, letters
-from symbayes.printing.tex import TeX, text_width
+from symbayes.printing import html, layout
 
 _RELATIONS, _OPERATIONS = frozenset("=≈∝∼<>≤≥≠"), frozenset("+−⋅×")
 _SCRIPTED = ("msub", "msup", "msubsup")
@@ -27,15 +26,6 @@ _FROM_LIBRARY = str.maketrans(_PRIVATE)
 _PUNCTUATED = re.compile(r"([(\[“]*)(<math(?:(?!</math>).)*</math>)([,.;:!?)\]”%]*)")
 
 
-class _InUnicode(TeX):
-    """A letter that pdflatex would spell out as its code takes only its own width."""
-
-    @staticmethod
-    def text_width(text: str) -> float:
-        foreign = "".join(c for c in text if c.isalpha() and not c.isascii())
-        return text_width(text) - text_width(foreign) + 1.4 * letters.columns(foreign)
-
-
 class MathML(html.Spelling):
     """For a page whose style sheet knows its classes. TeX that cannot be read shows as source."""
 
@@ -47,7 +37,8 @@ class MathML(html.Spelling):
         self._written: dict[tuple[str, bool], str | None] = {}
 
     def text(self, words: str) -> str:
-        return html.escape(words)
+        """A tilde that leads to a formula is the sign of "is distributed as"."""
+        return html.escape(re.sub(" ~ $", " ∼ ", words))
 
     def inline(self, source: str) -> str:
         return self._formula(source, False) or f"<code>{html.verbatim(source)}</code>"
@@ -60,7 +51,7 @@ class MathML(html.Spelling):
 
     def chain(self, chain: Equation) -> str:
         """Its lines stand beside the first side where there is room, and otherwise under it."""
-        lines = layout.lines(chain, _InUnicode(html.FORMULA_WIDTH - layout.SLACK))
+        lines = layout.lines(chain, html.UnicodeTeX(html.FORMULA_WIDTH - layout.SLACK))
         if not lines[1:] and not lines[0].indent:
             return self.display(lines[0].left + lines[0].right)
         written = [f"<div>{self._line(lines[0].left)}</div>"] * bool(lines[0].left)

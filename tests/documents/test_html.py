@@ -62,7 +62,7 @@ def test_parts_have_labels_and_marks_and_only_the_key_has_answers(page):
     assert texts(paper, "span[@class='part-label']") == ["(a)", "(b)"]
     assert texts(paper, "span[@class='marks']") == ["[3 marks]", "[1 mark]", "[2 marks]"]
     assert b"Seven" not in ElementTree.tostring(paper)
-    assert "Seven." in texts(page(quiz, solutions=True), "p")
+    assert "Seven." in texts(page(quiz, solutions=True), "div[@class='solution']/p")
 
 
 def test_users_text_stays_text(page, taste_test):
@@ -108,3 +108,10 @@ def test_a_table_too_wide_to_print_is_in_parts_that_repeat_its_first_column():
     rows = [texts(part, "td") for part in found.iter("table")]
     assert len(rows) > 1 and {row[0] for row in rows} == {"row"}
     assert [cell for row in rows for cell in row[1:]] == cells
+
+
+def test_labels_in_another_script_take_only_their_own_width(page):
+    labels = {"совершенно здоров": 0.5, "болен": 0.5}
+    found = page(Document().add(Model(labels, Discrete(labels)).posterior()))
+    assert len(found.findall(".//table")) == 1
+    assert texts(found, "td")[0] == "совершенно здоров"

@@ -18,6 +18,7 @@ from symbayes.documents.blocks import (
 )
 from symbayes.documents.files import Files
 from symbayes.documents.manuscript import Layout, Manuscript, drawn
+from symbayes.documents.questions import runs
 from symbayes.printing import html, text
 from symbayes.printing.html import Spelling
 from symbayes.printing.mathml import MathML
@@ -58,6 +59,8 @@ pre { padding: .6em; background: #f5f5f5 }
 .whole { white-space: nowrap }
 .section-number { margin-right: .5em }
 .part { margin-top: 1em; padding-left: 1.8em }
+.solution { margin: .5em 0; padding-left: .8em; border-left: 2px solid #bbb }
+.solution > :first-child { margin: 0; font-size: 1em; font-style: italic; font-weight: normal }
 .part-label { float: left; margin-left: -1.8em }
 .marks { float: right; margin-left: 1em; font-size: 1.1rem; font-weight: normal }
 .chain {
@@ -80,6 +83,7 @@ figcaption { font-size: .9em }
   body, .marks { font-size: 1rem }
   body { margin-block: 1em; padding: 0 .75rem }
   ol { padding-left: 1.5em }
+  .solution { padding-left: .4em }
   table { font-size: .9em }
   th, td { padding-inline: .4em }
   .chain, .scrolling { /* a phone hides its scroll bars, so shade an edge that has more beyond it */
@@ -103,7 +107,8 @@ figcaption { font-size: .9em }
 
 def files(manuscript: Manuscript, path: Path, layout: Layout) -> Files:
     """One page, with its figures inside."""
-    blocks, images = drawn(manuscript.blocks(), "screen")
+    found = [*runs(manuscript.content)]
+    blocks, images = drawn((block for run in found for block in run.blocks), "screen")
     addresses = {
         key: f"data:image/png;base64,{base64.b64encode(image).decode()}"
         for key, image in images.items()
@@ -113,9 +118,13 @@ def files(manuscript: Manuscript, path: Path, layout: Layout) -> Files:
     opening += (f"<p>{html.escape(line)}</p>" for line in manuscript.byline)
     lines = [_HEAD, f"<title>{html.escape(name)}</title>", _STYLE, "</head>", "<body>"]
     lines += ["<header>", *opening, "</header>"] * bool(opening)
-    spelling = MathML()
-    body = (_html(block, spelling, addresses, number=n) for block, n in _numbered(blocks))
-    return {path.name: "\n".join([*lines, "<main>", *body, "</main></body></html>\n"]).encode()}
+    lines.append("<main>")
+    spelling, kept, numbers = MathML(), set(map(id, blocks)), _numbers(blocks)
+    for run in found:
+        shown = (block for block in run.blocks if id(block) in kept)
+        body = [_html(block, spelling, addresses, number=next(numbers)) for block in shown]
+        lines += ['<div class="solution">', *body, "</div>"] if run.kind == "solution" else body
+    return {path.name: "\n".join([*lines, "</main></body></html>\n"]).encode()}
 
 
 def passage(
@@ -125,17 +134,17 @@ def passage(
     return "\n".join(_html(block, spelling, addresses, top) for block in blocks)
 
 
-def _numbered(blocks: Sequence[Block]) -> Iterator[tuple[Block, str]]:
-    """Each block, with the number that it has as a section or as a figure."""
+def _numbers(blocks: Sequence[Block]) -> Iterator[str]:
+    """For each block, the number that it has as a section or as a figure, or nothing."""
     sections: list[int] = []
     figures = itertools.count(1)
     for block in blocks:
         if isinstance(block, Heading) and not block.minor and block.level < _NUMBERED_LEVELS:
             *outer, own = (sections + [0] * _NUMBERED_LEVELS)[: block.level + 1]
             sections = [*outer, own + 1]
-            yield block, ".".join(map(str, sections))
+            yield ".".join(map(str, sections))
         else:
-            yield block, str(next(figures)) if isinstance(block, Drawing) and block.numbered else ""
+            yield str(next(figures)) if isinstance(block, Drawing) and block.numbered else ""
 
 
 def _html(

@@ -355,12 +355,25 @@ def _short(kernel: Kernel) -> Node | None:
         return _with_normal_cdf(tidy(value))
     if isinstance(value, Poly) and any(isinstance(g, Poly) for g in value.generators):
         return show_expression(tidy(value))
+    if isinstance(value, Poly) and (logs := _without_powers(value)):
+        return show_expression(scalars.to_sympy(value).xreplace(logs))
     merging = (
         [(g, k) for g, k in m if isinstance(g, sympy.exp | sympy.Pow)] for m in terms_of(value)
     )
     if any(m[1:] or any(k > 1 and isinstance(g, sympy.exp) for g, k in m) for m in merging):
         return show_expression(tidy(value))  # SymPy merges exp(a) exp(b), and √2 √10
     return show_scalar(value)
+
+
+def _without_powers(value: Poly) -> dict[Expr, Expr]:
+    """log(7776/16807) as −5 log(7/6), for each logarithm of a long power of a fraction."""
+    found = {}
+    for g in value.generators:
+        if not isinstance(g, sympy.log) or not (q := g.args[0]).is_Rational or min(q.p, q.q) < 2:
+            continue
+        if max(q.p, q.q) >= 100 and (split := sympy.perfect_power(max(q, 1 / q))):
+            found[g] = (split[1] if q > 1 else -split[1]) * sympy.log(split[0], evaluate=False)
+    return found
 
 
 def _with_normal_cdf(value: Expr) -> Node:

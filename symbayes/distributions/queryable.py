@@ -445,7 +445,10 @@ class Queryable(Passage):
         self._require_numbers("quantiles")
         question, share = self._question, read_share(q, "q")
         in_letters = partial(quantiles.quantile, dist=self.univariate, q=share)
-        return question.after_origin(quantile(self.univariate, share), in_letters)
+        found = quantile(self.univariate, share)
+        if question.given_data:
+            found = replaced(found, explanation=partial(quantiles.given_data, found.explanation))
+        return question.after_origin(found, in_letters)
 
     def median(self) -> Result:
         """The quantile at 1/2."""

@@ -10,6 +10,7 @@ from functools import reduce
 from typing import Literal, TypeAlias, TypeVar, cast, get_args
 
 from flint import fmpq, fmpz
+from sympy import CRootOf
 
 from symbayes import limits
 from symbayes.algebra.rows import Statistic
@@ -214,7 +215,7 @@ class _Writer:
             answer = answer and end.of is not None and exact == exact_form(end.of)
             unchanged = answer and not (self.style.digits or self.style.typed or rounded)
             return {place: exact, place + 1: end} if unchanged else {place: exact}
-        idle = self.decimals.has_long(exact) or figures(exact) > MOST_FIGURES
+        idle = self.decimals.has_long(exact) or figures(exact) > MOST_FIGURES or _has_root(exact)
         idle |= place > 1 and _is_inexact(self.decimals.of(exact))
         idle |= place > 1 and self.decimals.throughout and not self.decimals.strict
         # Once it is rounded, a closed form is neither the value nor the way to it.
@@ -222,7 +223,7 @@ class _Writer:
 
     def _keeps(self, exact: Node, last: bool) -> bool:
         """Whether the exact value before a decimal is printed as it is."""
-        if self.decimals.strict or isinstance(exact, Label | tree.Minor):
+        if self.decimals.strict or isinstance(exact, Label | tree.Minor) or _has_root(exact):
             return False
         number = bare(exact)
         value = number.value if isinstance(number, Number) else None
@@ -391,6 +392,11 @@ def _is_opaque(exact: Node) -> bool:
     return any(isinstance(n, Number) and max(abs(n.value.p), n.value.q) >= 100 for n in walk(exact))
 
 
+def _has_root(exact: Node) -> bool:
+    """Whether it holds a root of a polynomial that has no formula, and so only restates it."""
+    return any(isinstance(n, tree.Leaf) and isinstance(n.expr, CRootOf) for n in walk(exact))
+
+
 def _is_unreadable(exact: Node) -> bool:
     """Whether a closed form says less than its decimal: it holds long numbers, a logarithm for
     each datum, or an inverse that only a table or a program can work out."""
@@ -398,7 +404,7 @@ def _is_unreadable(exact: Node) -> bool:
         return False
     parts = list(walk(exact))
     calls = [n.name for n in parts if isinstance(n, tree.Call)]
-    if calls.count("log") > _MOST_LOGARITHMS or not _INVERSES.isdisjoint(calls):
+    if calls.count("log") > _MOST_LOGARITHMS or not _INVERSES.isdisjoint(calls) or _has_root(exact):
         return True
     values = [n.value for n in parts if isinstance(n, Number)]
     long = "normal_cdf" in calls or any(max(abs(v.p), v.q) >= _LONG_NUMBER for v in values)

@@ -141,7 +141,7 @@ def test_a_poisson_regression_under_a_correlated_prior(covariance):
 def test_a_loss_in_steps_is_weighted_by_probabilities():
     choice = Beta(13, 35).decide({"launch": Piecewise((50, x < 0.2), (0, True)), "wait": 9})
     assert float(choice.expected_loss("launch")) == pytest.approx(50 * stats.beta.cdf(0.2, 13, 35))
-    assert "50 P(x ≤ " in working(choice)
+    assert "50 P(x < " in working(choice)
 
 
 def test_a_fit_that_the_data_bound_is_worked_in_letters():

@@ -309,7 +309,9 @@ class InformationMatrix(Passage):
         first = next(iter(self._entries.values()))
         assert isinstance(first.label, Label)
         sides = replace(first.label, subscript=""), explained.matrix(cells, self.parameters)
-        return Equation(sides), first.note()
+        needs = (s for entry in self._entries.values() for s in entry._provisos.statements)
+        whole = Result(first.kernel, first.label, first.explanation, (*first.assumed, *needs))
+        return Equation(sides), whole.note()
 
 
 def fisher_information(

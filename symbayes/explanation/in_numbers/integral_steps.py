@@ -21,6 +21,7 @@ from symbayes.derivation.formulas import between, elided
 from symbayes.derivation.identities import stated_once
 from symbayes.derivation.integral_display import posed_as, show_integral, throughout
 from symbayes.derivation.parts import walk
+from symbayes.derivation.shortest_forms import length
 from symbayes.derivation.tree import (
     IT,
     Claimed,
@@ -49,6 +50,11 @@ from symbayes.integration.rules.wording import introduced, listed, scaled, table
 _PARTS_WORKED = 3  # of several like integrals, only so many are worked in full
 _CANCELLING_DIGITS = 2000  # of constants whose product may be 1
 _REMAINING = ("Apart from constant factors, what remains is ",)
+_LONGEST_LEFT = 40  # symbols in an integrand that is only handed to quadrature
+_HEAP = (
+    "One of the two integrals has a formula, which is too long to be worth writing out. The other "
+    "is found numerically, to certified digits."
+)
 _BOARD_DIGITS = 40  # of fractions whose arithmetic is shown as if done by hand
 
 
@@ -172,7 +178,7 @@ def _part_steps(part: Part, words: str) -> Iterator[Step]:
     # One variable after another: the constants wait outside until the end.
     chain: list[tuple[Move, tuple[Stage, ...]]] = []
     while len(stages) == 1 and (rest := stages[0].rest) and len(rest.parts) == 1:
-        if _factored(stages[0]):
+        if _factored(stages[0]) or _leaves_a_heap(stages[0]):
             break
         move, stages = stages[0].move, tuple(map(ENGINE.lesson, rest.parts[0].stages))
         chain.append((move, stages))
@@ -190,7 +196,9 @@ def _part_steps(part: Part, words: str) -> Iterator[Step]:
             values.append(factored.value)
             own += answering(factored.steps, factored.posed, factored.value)
             continue
-        if number < _PARTS_WORKED:
+        if _leaves_a_heap(stage):
+            own.append(_outcome(_HEAP, show_integral([move.term]), value=stage.value))
+        elif number < _PARTS_WORKED:
             own += _stage_steps(stage)
         elif number < 4 * _PARTS_WORKED:
             posed = show_integral([move.term])
@@ -219,6 +227,16 @@ def _part_steps(part: Part, words: str) -> Iterator[Step]:
     elif chain:  # the last move has left only a condition on the symbols
         steps.append(_outcome(reason, value=part.value))
     return iter(steps)
+
+
+def _leaves_a_heap(stage: Stage) -> bool:
+    """Whether the first of two integrals gives a long formula, and the second has none."""
+    if stage.rest is None or stage.value.closed or len(stage.move.term.region.axes) != 2:
+        return False
+    left = [part.term for part in stage.rest.parts]
+    if len(left) != 1 or len(left[0].region.axes) != 1 or stage.value.flat.symbols:
+        return False
+    return length(show(left[0].kernel)) > _LONGEST_LEFT
 
 
 def _factored(stage: Stage) -> Factored | None:

@@ -124,6 +124,8 @@ def jump(
         rows.append([as_kernel(v), own, below])
     header = ((t,), *((_cdf(dist.x, t, sign, given_data),) for sign in (" = ", " ≤ ")))
     words = (*_definition(dist.x, q, t, given_data), ". Add up the probabilities from the left.")
+    if dist.between(None, rows[0][0].exact, short=True).flat.coefficient:
+        words += (" Only the nearest values are shown, and the totals include all below them.",)
     yield Step(words, table=Table(header, filled(rows)))
     at, before = quoted(value), cell(dist.between(None, value, short=True))
     reason = (

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from flint import fmpq
 
@@ -28,6 +29,7 @@ from symbayes.derivation.tree import (
     Power,
     Product,
     Quantity,
+    Step,
     rebuilt,
 )
 from symbayes.errors import SymbayesError
@@ -48,6 +50,18 @@ its own letter P would be read as a probability."""
 _LONGEST_FORMULA, _FORMULA_DIGITS = 24, 150  # a longer one says less than its integral
 _LONGEST_CONSTANT, _CONSTANT_DIGITS = 3.5, 8  # of an exact value that is worth its place
 _ELEMENTARY = {"sqrt", "exp", "log", "atan"}
+
+
+def introduced_once(steps: Iterable[Step]) -> Iterator[Step]:
+    """The steps, with only the letter of a tabulated function after the first has named it."""
+    known: list[str] = []
+    for s in steps:
+        words = s.reason
+        for name in known:
+            words = tuple(w.replace(name, name[0]) if isinstance(w, str) else w for w in words)
+        said = "".join(w for w in words if isinstance(w, str))
+        known += (name for name in TABULATED.values() if name in said)
+        yield s if words == s.reason else replace(s, reason=words)
 
 
 @record

@@ -11,6 +11,7 @@ from flint import fmpq
 
 from symbayes.algebra.formulas import expression
 from symbayes.algebra.kernel import (
+    Base,
     Kernel,
     base_symbols,
     exponential,
@@ -55,6 +56,7 @@ from symbayes.integration.rules.wording import MOST_ROWS
 from symbayes.integration.univariate import Univariate
 from symbayes.printing.letters import GREEK, parts
 from symbayes.runtime.records import record
+from symbayes.special.incomplete_gamma import NormalCdf
 
 # The field's letters for a sampling model's known arguments, and for a prior's.
 _KNOWN = {
@@ -115,7 +117,17 @@ def shape(kernel: Kernel, variables: frozenset[Symbol]) -> Kernel:
         if square := completed_square(varying.exponent, x):
             exponents.append(varying.exponent - split(square[2], variables)[1])
     best = min(reversed(exponents), key=lambda s: length(arranged(s)))
-    return Kernel(fmpq(1), varying.powers, best)
+    powers = {_as_normal_cdf(base): e for base, e in varying.powers.items()}
+    return Kernel(fmpq(1), powers if len(powers) == len(varying.powers) else varying.powers, best)
+
+
+def _as_normal_cdf(base: Base) -> Base:
+    """erfc z is a multiple of Φ(−z√2), and 2 − erfc z of Φ(z√2): a censored normal's factors."""
+    if isinstance(base, Poly) and len(base.generators) == 1:
+        (g,) = base.generators
+        if isinstance(g, sympy.erfc) and (side := {g: -1, 2 - g: 1}.get(to_sympy(base))):
+            return NormalCdf(from_sympy(sympy.expand(side * sympy.sqrt(2) * g.args[0])))
+    return base
 
 
 def subscripted(stem: str, *below: str) -> str:

@@ -14,19 +14,30 @@ from symbayes.algebra.cuts import in_order
 from symbayes.algebra.kernel import Kernel, as_kernel, total
 from symbayes.algebra.regions import Axis, Integers, Region
 from symbayes.algebra.terms import Term, times
-from symbayes.derivation.display import quoted
-from symbayes.derivation.formulas import product_of, scaled, sum_of
+from symbayes.derivation.display import quoted, show_end
+from symbayes.derivation.formulas import product_of, scaled, show_expression, sum_of
 from symbayes.derivation.integral_display import show_over
 from symbayes.derivation.parts import walk
 from symbayes.derivation.shortest_forms import arranged
-from symbayes.derivation.tree import Label, Leaf, Negative, Node, Product, Prose, Quantity, Step
-from symbayes.exact.scalars import Symbol, as_integer, univariate
+from symbayes.derivation.tree import (
+    Evaluated,
+    Label,
+    Leaf,
+    Negative,
+    Node,
+    Product,
+    Prose,
+    Quantity,
+    Step,
+)
+from symbayes.exact.scalars import Symbol, as_integer, to_sympy, univariate
 from symbayes.explanation.letters.formulas import figure
 from symbayes.explanation.queries.density import Answer, LetteredDensity
 from symbayes.explanation.queries.probabilities import probability
 from symbayes.integration.engine import integrate
 
 _MOST_RANGES = 4
+_SIGHT_DEGREE, _SIGHT_DIGITS = 2, 40  # of a polynomial that is integrated at sight
 _MOST_ADDED = 6  # probabilities that are written side by side
 _MOST_VISITED = 200  # that are added one by one
 
@@ -54,7 +65,8 @@ def by_ranges(d: LetteredDensity, answer: Answer, quantity: Sequence[Term]) -> l
     if not 0 < len(found) <= _MOST_RANGES or [*found] == whole:
         return None
     posed, values, chances, products, asked = [], [], [], [], []
-    for axis in sorted(found, key=lambda a: (a.lower is not None, in_order(a.lower or fmpq()))):
+    ranges = sorted(found, key=lambda a: (a.lower is not None, in_order(a.lower or fmpq())))
+    for axis in ranges:
         part = total(found[axis])
         shown = [Quantity(arranged(part.exact), part), Quantity(d.label, d.kernel)]
         posed.append(show_over(product_of(shown[part.exact == 1 :]), d.x, axis))
@@ -68,19 +80,43 @@ def by_ranges(d: LetteredDensity, answer: Answer, quantity: Sequence[Term]) -> l
             products.append(Product((*level, figure(mass)), dotted=True) if level else figure(mass))
     if len(chances) == len(posed):
         reason = "Weight each value of the quantity by the probability of its range."
-        before = (s for own, case in asked for s in probability(d, own, [case]) or ())
+        each = [s for own, case in asked for s in probability(d, own, [case]) or ()]
+        before = (s for i, s in enumerate(each) if s not in each[:i])
         return [*before, d.closing((reason,), answer, sum_of(chances), sum_of(products))]
     if whole[0].discrete and (added := _term_by_term(d, answer, law, found)):
         return added
     opening = f"Take the {d.noun} range by range, wherever the quantity is not 0. "
     if answer.kernel.closed and (formula := d.solved(times(quantity, d.terms))):
-        reason = f"{opening}Put in the formula of "
-        return [d.by_formula((reason, *d.name, "."), answer, sum_of(posed), formula.node)]
+        waiting = d.lettered.named and d.lettered.named.family == "Exponential"
+        by_parts = waiting and all(_polynomial(total(parts), d.x) for parts in found.values())
+        said = (f"{opening}Put in the formula of ", *d.name)
+        said += (", and integrate by parts." if by_parts else ".",)
+        return [d.by_formula(said, answer, sum_of(posed), formula.node)]
+    bodies = [_polynomial(total(found[axis]) * law.kernel, d.x) for axis in ranges]
+    if not whole[0].discrete and all(bodies):
+        reason = f"{opening}Put in the density with its numbers, and integrate term by term."
+        sides = [sum_of(posed), sum_of([*map(_bracket, bodies, ranges)])]
+        return [d.closing((reason,), answer, *sides, *[sum_of(values)] * (len(values) > 1))]
     words = (
         opening,
         f"Each part is found {d.how(answer)}." if posed[1:] else f"It is found {d.how(answer)}.",
     )
     return [d.closing(words, answer, sum_of(posed), *[sum_of(values)] * (len(values) > 1))]
+
+
+def _polynomial(body: Kernel, x: Symbol) -> sympy.Poly | None:
+    """As a polynomial in fractions, if it is one that is integrated at sight."""
+    if not body.closed or body.digits > _SIGHT_DIGITS or body.symbols - {x}:
+        return None
+    own = to_sympy(body.exact).as_poly(x)
+    plain = own is not None and (own.domain.is_ZZ or own.domain.is_QQ)
+    return own if plain and own.degree() <= _SIGHT_DEGREE else None
+
+
+def _bracket(body: sympy.Poly, axis: Axis) -> Node:
+    """Its antiderivative, between the ends of a range."""
+    ends = show_end(axis.lower, -1), show_end(axis.upper, 1)
+    return Evaluated(show_expression(body.integrate().as_expr()), body.gen, *ends)
 
 
 def _term_by_term(

@@ -79,7 +79,7 @@ def steps(
     whole = sum(kernel != ONE for kernel in factors) < 2
     if whole and (line := _regression(found, variables, joint)):
         yield from carried([line], [given])
-        yield from assuming([*_conclusion(found, role, None)][-1:], total)
+        yield from assuming(map(_without_formula, [*_conclusion(found, role, None)][-1:]), total)
         return
     if found.given.singular:
         own = [*_proportional(found, given, role, factors), *_normalising(found, role)]
@@ -117,6 +117,15 @@ def steps(
         yield from assuming([step(words, label, posed, detail="brief")], total)
         yield from working(total, label, "the constant factor")
     yield from assuming(_conclusion(found, role, label), total)
+
+
+def _without_formula(last: Step) -> Step:
+    """A normal that is known by its mean and variance. Its density is left to the verifier."""
+    cut = [i for i, w in enumerate(last.reason) if isinstance(w, str) and "Its formula" in w]
+    if not cut:
+        return last
+    claims = (*last.claims, *last.equations)
+    return replace(last, reason=(*last.reason[: cut[0]], "."), equations=(), claims=claims)
 
 
 def _by_cases(

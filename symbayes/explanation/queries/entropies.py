@@ -112,6 +112,9 @@ def divergence_in_letters(
     if not d.is_family or not answer.kernel.closed or form is None or form.cut:
         return None
     legend, arguments = d.legend.copy(), dict(form.named.arguments)
+    if (prior := _as_prior(d, form)) and (steps := _in_letters(d, prior, legend, names, answer)):
+        second = _second(names, ("its prior, ", *naming.Form(prior).description()))
+        return [second, _definition(names), *steps]
     for x in form.named.symbols:
         legend.reserve(x.name)
     before = len(legend.values)
@@ -126,6 +129,17 @@ def divergence_in_letters(
     values = (", with ", *legend.listing(letters)) if letters else ()
     second = _second(names, (*naming.Form(named).description(), *values))
     return [second, _definition(names), *steps]
+
+
+def _as_prior(d: LetteredDensity, form: naming.Form) -> Named | None:
+    """A posterior's prior, which has its letters already, if that is the other distribution."""
+    prior = d.lettered.prior
+    if prior is None or prior.family != form.named.family or len(d.variables) != 1:
+        return None
+    terms = (term.subs(d.legend.values) for term in Catalogued.of(prior).terms_for(d.variables))
+    own = naming.recognise(d.variables, [*filter(None, terms)])
+    other = naming.recognise(d.variables, form.usual(d.variables) or ())
+    return prior if own and other and not own.cut and own.named == other.named else None
 
 
 def _second(names: Names, description: Prose) -> Step:

@@ -23,6 +23,7 @@ from symbayes.derivation.formulas import (
     less,
     product_of,
     scaled,
+    show_expression,
     sum_of,
 )
 from symbayes.derivation.formulas import symbol_order as order
@@ -70,10 +71,12 @@ from symbayes.integration.extremes import (
     is_elementary,
     joint_law,
 )
+from symbayes.integration.rule import Named
 from symbayes.printing.letters import GREEK, parts
 
 _ONE = quoted(1)
 _MOST_WRITTEN = 5  # factors or terms, before some are left out
+_MOST_EXPONENTIALS = 7  # in a product multiplied out, as three arms give
 _LONGEST_CELL = 30  # symbols in a formula that is worth showing
 
 
@@ -148,7 +151,7 @@ class _Notation:
             claims += (claim for form in forms if form for claim in form.claims())
             plain = Arm(arm.quantity._replace(slope=fmpq(1), shift=fmpq()), arm.law, self.t)
             name = self.function(plain, -1, variable(self.t))
-            law = forms[0].description() if forms[0] else naming.formula([u], arm.law)
+            law = _described(forms[0]) if forms[0] else naming.formula([u], arm.law)
             rows.append(((Leaf(u),), (f"a mixture of {len(forms)}",) if forms[1:] else law))
             if (cdf := _cdf(plain)) is not None:
                 sides = posed_as(plain.beyond(-1, variable(self.t))), cdf
@@ -158,10 +161,10 @@ class _Notation:
                 formulas.append((name,))
         big, small = self.heads[0], self.heads[1]
         words: Prose = (
-            "Given the data, these parameters are" if self.given else "These parameters are",
-            " independent. Write ",
+            "Given the data, these parameters are independent. Write " if self.given else "Write ",
             Label(big),
             " for the distribution function of each",
+            *(() if self.given else (" of these independent variables",)),
             *((", and ", Label(small), " for its density") if density else ()),
             ".",
         )
@@ -227,6 +230,15 @@ def _formula(kernel: Kernel) -> Node:
     return min(other, show(kernel), key=length)
 
 
+def _described(form: naming.Form) -> Prose:
+    """A normal goes by the standard deviation that its Φ divides by, if that is a fraction."""
+    own = dict(form.named.arguments)
+    variance = own.pop("variance", None) if form.named.family == "Normal" else None
+    if isinstance(variance, fmpq) and isinstance(sd := real_power(variance, HALF), fmpq):
+        form = replace(form, named=Named("Normal", own | {"sd": sd}))
+    return form.description()
+
+
 def _cdf(arm: Arm) -> Node | None:
     """Its formula, if that is short; for a mixture, the weighted sum of its components'."""
     if arm.components:
@@ -289,6 +301,10 @@ def _put_in(curve: CdfProduct, over: Interval, value: Kernel) -> list[Node]:
     if len(terms) != 1 or not is_elementary(terms[0].kernel):
         return []
     ((t, axis),), body = terms[0].region.axes.items(), _formula(terms[0].kernel)
+    if length(body) <= _LONGEST_CELL:
+        opened = sympy.expand(to_sympy(terms[0].kernel.exact))
+        if opened.has(sympy.exp) and len(sympy.Add.make_args(opened)) <= _MOST_EXPONENTIALS:
+            return [show_over(show_expression(opened), t, axis)]
     return [show_over(body, t, axis)] * (length(body) <= _LONGEST_CELL // 2)
 
 

@@ -179,7 +179,7 @@ def derivatives(seen: Observation) -> Iterator[Step]:
     names = naming.names(own.parameters)
     opening = ("Take one observation ", *naming.names(own.data), *seen.description)
     if own.tabulated:
-        yield from _table(own, opening)
+        yield from _table(own, opening, categories=seen.draws != 1)
         return
     for i, branch in enumerate(own.branches):
         known = (*own.given, *throughout(branch.term.region))
@@ -250,7 +250,7 @@ def _derived(
     return Equation((name, as_derivative(slope, of, by[-1], known)))
 
 
-def _table(own: Information, opening: Prose) -> Iterator[Step]:
+def _table(own: Information, opening: Prose, categories: bool) -> Iterator[Step]:
     pairs, claims = pairs_of(own.parameters), []
     rows: list[tuple[Prose, ...] | None] = []
     shown = table_rows(own.branches)
@@ -265,13 +265,15 @@ def _table(own: Information, opening: Prose) -> Iterator[Step]:
             second = arranged(cancel(derivative(branch.score(x), y)))
             claims.append(unprinted(as_derivative(slope, Call("log", (chance,)), x, own.given)))
             cells.append((as_derivative(second, slope, y, own.given),))
-        rows.append(((quoted(branch.value),), (quoted(branch.term.kernel, chance),), *cells))
+        value = branch.value + int(categories)  # a reader numbers them from 1
+        rows.append(((quoted(value),), (quoted(branch.term.kernel, chance),), *cells))
     header = (derivative_label("ℓ", pair, own.parameters) for pair in pairs)
     words = (
         *(*opening, ". Its log-likelihood ", Label("ℓ"), " is the logarithm of the probability "),
         "of its value. Differentiate that twice." + not_shown(shown, len(own.branches)),
     )
-    table = Table((("value",), ("probability",), *((h,) for h in header)), tuple(rows))
+    first = ("category" if categories else "value",)
+    table = Table((first, ("probability",), *((h,) for h in header)), tuple(rows))
     assuming = tuple(c.expression() for c in own.given)
     yield Step(words, table=table, detail="brief", claims=tuple(claims), assuming=assuming)
 

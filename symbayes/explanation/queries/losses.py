@@ -43,7 +43,7 @@ from symbayes.derivation.tree import (
 )
 from symbayes.exact.factoring import cancel
 from symbayes.exact.scalars import Expr, Scalar, Symbol, from_sympy, to_sympy, variable
-from symbayes.explanation.letters.formulas import ending, figure
+from symbayes.explanation.letters.formulas import ending, figure, introduced_once
 from symbayes.printing import text
 
 ESTIMATE = Label("Bayes estimate")
@@ -237,7 +237,7 @@ def verdict(best: Sequence[str], proved: bool) -> Prose:
 def decision(
     origin: Explanation, table: LossTable | None, actions: Sequence[Action], words: Prose
 ) -> Iterator[Step]:
-    yield from expected_losses(origin, table, actions)
+    yield from introduced_once(expected_losses(origin, table, actions))
     yield Step(("Compare them. ", *words), table=comparison(actions), detail="brief")
 
 

@@ -15,6 +15,7 @@ from symbayes.derivation.shortest_forms import arranged
 from symbayes.derivation.tree import (
     Call,
     Equation,
+    Explanation,
     Fraction,
     Label,
     Leaf,
@@ -25,6 +26,7 @@ from symbayes.derivation.tree import (
     Step,
     Sum,
     equation,
+    rebuilt,
 )
 from symbayes.errors import SymbayesError
 from symbayes.exact.factoring import real_power
@@ -39,12 +41,25 @@ from symbayes.explanation.letters.formulas import (
     solving_words,
 )
 from symbayes.explanation.queries.density import Answer, LetteredDensity
+from symbayes.explanation.queries.givens import with_labels
 from symbayes.explanation.queries.shares import Shares
 from symbayes.explanation.queries.standard_form import StandardForm
 from symbayes.integration.antiderivative import inverse_erf
 from symbayes.integration.inverse_cdf import invert
 from symbayes.integration.rule import Integrand, Named
 from symbayes.integration.univariate import Univariate
+
+
+def given_data(steps: Explanation) -> Iterator[Step]:
+    """The steps in numbers, with the data behind the bar of each probability."""
+
+    def marked(node: Node) -> Node:
+        if not isinstance(node, Label) or node.head != "P":
+            return rebuilt(node, marked)
+        done = "; " in node.arguments or " | data" in node.arguments
+        return node if done else replace(node, arguments=(*node.arguments, " | data"))
+
+    return (with_labels(s, marked) for s in steps())
 
 
 def quantile(

@@ -4,15 +4,19 @@ import math
 
 import pytest
 from scipy import integrate, stats
-from sympy import Max, Min, Piecewise, symbols
+from sympy import Max, Min, Piecewise, exp, symbols
 
 from symbayes import (
     Beta,
+    Binomial,
+    Cauchy,
     Exponential,
     Gamma,
     Joint,
     LogNormal,
     Model,
+    Multinomial,
+    MultivariateNormal,
     Normal,
     Poisson,
     Uniform,
@@ -106,3 +110,98 @@ def test_a_normal_posterior_has_one_logarithm_in_its_entropy_and_a_decimal_sprea
     text = working(posterior.entropy())
     assert "H(μ | data) = log(√(2π) · τₙ) + 1/2" in text
     assert f"standard deviation is {math.sqrt(4 / 7):.4f}" in text
+
+
+def test_a_product_of_exponential_tails_is_multiplied_out():
+    parts = Joint({x: Exponential(rate=k) for k, x in enumerate((a, b, c), 1)})
+    life = parts.expectation(Max(a, b, c))
+    assert float(life) == pytest.approx(1 + 1 / 2 + 1 / 3 - 1 / 3 - 1 / 4 - 1 / 5 + 1 / 6)
+    assert "exp(−6t)" in working(life) and "(−exp" not in working(life)
+
+
+def test_normal_arms_go_by_their_standard_deviations():
+    links = Joint({a: Normal(50, sd=4), b: Normal(52, sd=5), c: Normal(55, sd=6)})
+    assert "variance" not in working(links.probability(Min(a, b, c) < 45))
+
+
+def test_two_tails_are_standardised_once():
+    loss = Normal(50, sd=2).expectation(Piecewise((100, abs(mu - 49) > 3), (0, True)))
+    assert working(loss).count("Standardise") == 1
+
+
+def test_a_decision_names_a_tabulated_function_once():
+    losses = {"a": 10 * Max(theta - 3, 0), "b": Piecewise((8, theta > 2), (0, True))}
+    assert working(Gamma(5, rate=2).decide(losses)).count("incomplete gamma") == 1
+
+
+def test_a_normal_given_its_partner_needs_no_density():
+    pair = Joint({(a, b): MultivariateNormal([170, 68], [[64, 36], [36, 81]])})
+    assert "exp" not in working(pair.probability(b > 80, given={a: 180}))
+
+
+def test_a_divergence_from_the_prior_keeps_its_letters():
+    model = Model(Normal(mu, sd=3).likelihood([11, 14, 9, 12]), Normal(10, sd=2))
+    assert "q, is its prior, Normal(μ₀" in working(model.posterior().kl_divergence(model.prior()))
+    assert "its prior" not in working(model.posterior().kl_divergence(Normal(10, sd=3)))
+
+
+def test_a_table_of_totals_says_where_it_starts_late():
+    assert "Only the nearest values" in working(Poisson(9).median())
+    assert "Only the nearest values" not in working(Poisson(1).median())
+
+
+def test_a_posterior_quantile_is_given_the_data():
+    data = Binomial(60, a).likelihood(51) * Binomial(55, b).likelihood(39)
+    gap = Model(data, {a: Beta(1, 1), b: Beta(1, 1)}).posterior(a - b)
+    assert "P(δ ≤ t)" not in (text := working(gap.quantile(0.05)))
+    assert "P(δ ≤ t | data) reaches" in text
+
+
+def test_the_logarithm_of_a_power_is_a_multiple():
+    linex = exp(2 * (c - theta)) - 2 * (c - theta) - 1
+    assert "5 log(7/6)/2" in str(Gamma(5, rate=12).bayes_estimate(linex, c))
+
+
+def test_a_root_with_no_formula_prints_as_its_decimal():
+    estimate = Cauchy(theta, 1).likelihood([1, 2, 4]).mle()
+    assert "root₁" not in str(estimate) + working(estimate)
+    assert "root₁" in estimate.to_text(numbers="exact")
+
+
+@pytest.mark.parametrize(("right", "factor"), [(True, "Φ(μ/2 − 3)"), (False, "Φ(3 − μ/2)")])
+def test_a_censored_normal_is_written_with_phi(right, factor):
+    one = Normal(mu, sd=2)
+    censored = 1 - one.cdf(6).value if right else one.cdf(6).value
+    text = working(Model(one.likelihood([3, 5]) * censored, Normal(0, sd=10)).posterior().mean())
+    assert factor in text and "erfc" not in text
+
+
+@pytest.mark.parametrize(
+    ("law", "how", "value"),
+    [
+        (Uniform(0, 10), "[θ²/4 − 2θ]", 9),
+        (Exponential(rate=1), "integrate by parts", 5 * math.exp(-4)),
+    ],
+)
+def test_a_broken_line_shows_how_it_is_integrated(law, how, value):
+    loss = law.expectation(5 * Max(theta - 4, 0))
+    assert how in working(loss) and float(loss) == pytest.approx(value)
+
+
+def test_a_long_integrand_for_quadrature_is_not_written():
+    laws = {a: Beta(3, 5), b: Beta(4, 4), c: Gamma(3, rate=2), mu: Gamma(4, rate=2)}
+    text = working(Joint(laws).probability(b * mu > a * c))
+    assert "too long to be worth writing" in text and "log" not in text
+
+
+def test_the_information_of_a_multinomial():
+    information = Multinomial(10, symbols("p1:4")).fisher_information()
+    assert "3 1 − p₁ − p₂" in working(information)
+    assert "p₂ > 0" in str(information) and "≥" not in str(information)
+
+
+def test_a_second_screening_test_stays_in_decimals():
+    positive = {"ill": 0.95, "well": 0.06}
+    first = Model(positive, {"ill": 0.005, "well": 0.995}).posterior()
+    text = working(Model(positive, first).posterior().probability("ill"))
+    assert "1289" not in text and "0.07002/0.1256" in text

@@ -162,6 +162,9 @@ class Cases:
         """Whether the priors or the probabilities seem to have been typed as decimals."""
         rows = self.table.shown
         priors = [row.prior for row in rows if any(row.prior != r.prior for r in rows)]
+        shares = board_fractions(p for p in priors if not p.flat.symbols)
+        if shares is None or any(v.q > 100 and not is_decimal(v / 5) for v in shares):
+            priors = []  # an earlier posterior, which nobody typed
         chances = [p for some in self.chances.values() for p in some]
         given = [*priors, *(chances or (row.likelihood for row in rows if not self.sources))]
         values = board_fractions(k for k in given if not k.flat.symbols) or []

@@ -73,8 +73,8 @@ class Document(Printable):
     date: str | datetime.date = field(default="", kw_only=True)
     student: str = field(default="", kw_only=True)
     """Whose paper it is, in an exam."""
-    nested: tuple[frozenset[str], ...] = field(default=(), kw_only=True)
-    """What each handout inside it has derived."""
+    nested: tuple[tuple[str, frozenset[str]], ...] = field(default=(), kw_only=True)
+    """The title of each handout inside it, and what that has derived."""
 
     def __post_init__(self) -> None:
         read_text(self.title, "A title")
@@ -150,7 +150,8 @@ class Document(Printable):
             for b in other.content
         )
         longer = outer._with([*title, *[Paragraph(caption)] * bool(caption), *inner])
-        return replace(longer, nested=(*self.nested, *other.nested, other.derived))
+        own = [(other.title, other.derived)] * bool(other.derived)
+        return replace(longer, nested=(*self.nested, *own, *other.nested))
 
     def question(
         self,

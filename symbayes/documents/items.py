@@ -24,7 +24,7 @@ from symbayes.documents.blocks import (
     Snapshot,
     styled,
 )
-from symbayes.documents.citing import Working
+from symbayes.documents.citing import Ledger, Working
 from symbayes.documents.prose import is_number, paragraphs
 from symbayes.documents.wording import equal_to, valued
 from symbayes.errors import InputTypeError
@@ -32,7 +32,7 @@ from symbayes.explanation import naming
 from symbayes.inference.joint import Joint
 from symbayes.inference.laplace import LaplaceApproximation
 from symbayes.inference.model import Model
-from symbayes.printing import layout, text
+from symbayes.printing import layout
 from symbayes.printing.decimals import DIGITS
 from symbayes.printing.number_style import NumberStyle
 from symbayes.results.decision import Decision
@@ -52,8 +52,8 @@ class Reader(NamedTuple):
     style: NumberStyle
     derived: frozenset[str]
     """What the handout has derived that this goes on from."""
-    nested: Sequence[frozenset[str]] = ()
-    """The same of handouts inside it, which only a result for the same data goes on from."""
+    nested: Sequence[tuple[str, frozenset[str]]] = ()
+    """The same of each handout inside it, by its title, for results on that handout's data."""
     as_answer: bool = False
 
     def blocks(self, item: object, detail: Detail | None, caption: Prose = ()) -> Sequence[Item]:
@@ -69,13 +69,24 @@ class Reader(NamedTuple):
 
     def _worked(self, detail: Detail, *derivations: Derivation, last: Prose = ()) -> list[Item]:
         """Nothing, if no step would be printed."""
-        steps = derivations[0].steps
-        data = [text.prose(s.reason) for s in steps if s.abridged is not None and self.nested]
-        same = (own for own in reversed(self.nested) if data and data[0] in own)
+        derived, recalled = self._earlier(derivations[0].steps)
         closing = (Step(last, detail="brief"),) * bool(last)
-        working = Working(derivations, detail, self.style, next(same, self.derived), closing)
+        working = Working(derivations, detail, self.style, derived, closing)
         printed = layout.parts([step for run in working.runs for step, _ in run], detail)
-        return [working] * bool(printed)
+        return [*recalled, working] if printed else []
+
+    def _earlier(self, steps: Sequence[Step]) -> tuple[frozenset[str], list[Paragraph]]:
+        """What some steps go on from. If later handouts have used its letters, words name it."""
+        data = Ledger()
+        data.enter([step for step in steps if self.nested and step.abridged is not None][:1])
+        titles = [title for title, _ in self.nested]
+        for title, derived in reversed(self.nested) if data.printed else ():
+            if derived >= data.printed:
+                if derived is self.nested[-1][1]:
+                    return derived, []
+                if title and titles.count(title) == 1:
+                    return derived, [Paragraph((f"This goes on from “{title}”.",))]
+        return self.derived, []
 
     def _blocks(self, item: object, detail: Detail | None) -> Iterator[Item]:
         match item:

@@ -234,19 +234,19 @@ def _follows(subject: Prose, words: Prose) -> Prose:
 
 def prior(stated: Prior) -> Prose:
     """Each part, with like ones together."""
-    alike: dict[object, list[Distribution]] = {}
+    alike: dict[tuple[Prose, int], list[Distribution]] = {}
     for part in stated.parts:
         words = distribution(part)
         alike.setdefault((words, part.dimension == 1 or id(part)), []).append(part)
     said: list[Prose] = []
-    for parts in alike.values():
+    for (words, _), parts in alike.items():
         letters = [x for part in parts for x in part.variables]
         subject = between(", ", elided(letters, Leaf, naming.MOST_NAMED_FACTORS))
         subject = ("(", *subject, ")") if parts[0].dimension > 1 else subject
-        if parts[1:] and isinstance(distribution(parts[0])[0], str):
+        if parts[1:] and isinstance(words[0], str):
             subject = ("each of ", *subject)
         independent = [" independently"] * (len(parts) > 1)
-        said.append((*_follows(subject, distribution(parts[0])), *independent))
+        said.append((*_follows(subject, words), *independent))
     tied = any(part.parameters & set(stated.variables) for part in stated.parts)
     rest: Prose = (", independently",) * (len(said) > 1 and not tied)
     rest = () if said[-1][-1] == " independently" else rest

@@ -114,7 +114,7 @@ def _opened(
         yield from citations.blocks(item, place) if isinstance(item, Working) else [item]
 
 
-def _labelled(prompt: Sequence[Block], place: Place, marks: fmpq | None) -> list[Block]:
+def labelled(prompt: Sequence[Block], place: Place, marks: fmpq | None) -> list[Block]:
     """With the part's letter before it, and its marks after it."""
     blocks = [*prompt]
     if place.part:
@@ -149,7 +149,7 @@ def runs(content: Sequence[Content]) -> Iterator[Run]:
             words, marks = (f"Question {place.question}",), in_marks(_marks(group))
             heading = [Heading(words, minor=True, depth=depth, marks=marks)] * (not item.part)
             own = item.marks if len(group) > 1 and asks(item, group) else None
-            prompt = [*heading, *_labelled(item.prompt, place, own)]
+            prompt = [*heading, *labelled(item.prompt, place, own)]
             yield Run("prompt" if asks(item, group) else "stem", prompt, place)
             if item.solved and item.answer:
                 title = Heading((f"Solution {place}",), minor=True, depth=depth + item.part)

@@ -19,7 +19,7 @@ from symbayes.documents.blocks import Block, Heading, Paragraph
 from symbayes.documents.files import Files
 from symbayes.documents.formats.html import passage
 from symbayes.documents.manuscript import Layout, Manuscript, drawn
-from symbayes.documents.questions import Part, Question, _labelled, in_marks, separate
+from symbayes.documents.questions import Part, Question, in_marks, labelled, separate
 from symbayes.documents.responses import MARKED_DIGITS, TOLERANCE, Response, Tolerated, responses
 from symbayes.errors import DocumentError
 from symbayes.exact.rounding import Digits
@@ -133,7 +133,7 @@ def _question(question: Question, name: str) -> ET.Element:
     weights = iter(_weights(question, [*map(len, fields)]) if fields else ())
     for part, own in zip_longest(question.parts, fields or (), fillvalue=()):
         assert isinstance(part, Part)
-        asked.add(_labelled(part.prompt, part.place, part.marks if question.parts[1:] else None))
+        asked.add(labelled(part.prompt, part.place, part.marks if question.parts[1:] else None))
         asked.lines += [_line(field, next(weights)) for field in own if not lone]
         heading = [Heading((f"Part ({part.place.part})",))] * bool(part.place.part)
         feedback.add([*heading, *part.solution] if part.solution else [])

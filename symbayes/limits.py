@@ -53,6 +53,9 @@ ROOT_DEGREE = 250
 DECIMAL_EXPONENT = 10**5
 """The power of ten in a number that is read."""
 
+SIMULATED = 10**5
+"""Observations in a simulated batch of an exercise sheet, which prints them."""
+
 GENERATED = 10**7
 """Values taken from a generator or a range. A list or an array may be of any length."""
 

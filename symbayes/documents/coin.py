@@ -31,7 +31,7 @@ class HiddenCoin(Immutable):
     """
 
     def __init__(self, seed: int | str | None = None) -> None:
-        self.seed = _read_seed(seed)
+        self.seed = read_seed(seed)
         """A whole number that makes this coin again."""
         # Python keeps the stream of random() the same from one version to the next.
         self._stream = random.Random(f"coin {self.seed}")
@@ -52,7 +52,7 @@ class HiddenCoin(Immutable):
         return f"HiddenCoin({self.seed})"
 
 
-def _read_seed(seed: object) -> int:
+def read_seed(seed: object) -> int:
     if seed is None:
         return secrets.randbelow(_SEEDS)
     if isinstance(seed, numbers.Integral):

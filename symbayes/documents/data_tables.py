@@ -229,7 +229,7 @@ def _summary(rows: Rows) -> Prose:
     return (*size, " with mean ", figure_of(rows.mean), *spread)
 
 
-def _cells(values: Sequence[Scalar]) -> list[Prose]:
+def padded(values: Sequence[Scalar]) -> list[Prose]:
     """Decimals to the same number of places, as they would have been typed."""
     plain = [figure_of(value) for value in values]
     places = next(
@@ -267,14 +267,14 @@ def _table(
     named = numeric or frame.columns
     order = list(named)
     names: list[Prose] = [*headings] or [(Leaf(x),) for x in order]
-    columns = [_cells(named[x][:most]) for x in order]
+    columns = [padded(named[x][:most]) for x in order]
     if frame.counts is None:
         labels = groups[:most] or [str(i + 1) for i in range(min(size, most))]
         names.insert(0, (Leaf(Symbol(order[0].index)),))
         columns.insert(0, [(show(int(tag)) if tag.isdecimal() else tag,) for tag in labels])
     else:
         names = [*(names if len(names) > 1 else [("value",)]), ("frequency",)]
-        columns.append(_cells(frame.counts[:most]))
+        columns.append(padded(frame.counts[:most]))
     rows = list(zip(*columns, strict=True))
     if _width(names) + sum(map(_width, rows)) <= _WIDTH:
         header, *body = ((name, *column) for name, column in zip(names, columns, strict=True))
@@ -339,4 +339,4 @@ def _categories(source: Source) -> Iterator[Block]:
         return
     yield say(f"The data are {kind} in {len(source.row)} categories", *repeated, ":")
     numbers = ((show(k + 1),) for k in range(len(source.row)))
-    yield Table((("category",), *numbers), (((kind[:-1],), *_cells(source.row)),))
+    yield Table((("category",), *numbers), (((kind[:-1],), *padded(source.row)),))

@@ -25,8 +25,9 @@ from symbayes.documents import files
 from symbayes.documents.coin import HiddenCoin, read_seed
 from symbayes.documents.coin_questions import CoinQuestions, fair
 from symbayes.documents.document import Document, read_path
+from symbayes.documents.formats import moodle
 from symbayes.documents.manuscript import Layout
-from symbayes.documents.sheet_questions import Batch, SheetQuestions
+from symbayes.documents.sheet_questions import Batch, SheetQuestions, rows_in
 from symbayes.documents.simulation import Simulation
 from symbayes.documents.wording import figure_of
 from symbayes.errors import InputError, InputTypeError
@@ -103,8 +104,7 @@ def _on_a_model(
 def _batch(batch: Any, law: Distribution, draw: Callable[[int], Any], demand: str) -> Batch:
     simulated = not is_collection(batch)
     likelihood = law.likelihood(draw(int(batch)) if simulated else batch)
-    sample, rows = likelihood.sample, (s.times for s in likelihood.sources if s.row)
-    size = sample.size if sample else sum(rows, fmpq())
+    size = likelihood.sample.size if likelihood.sample else fmpq(len(rows_in(likelihood)))
     if not isinstance(size, fmpq) or not size or likelihood.symbols != law.parameters:
         raise InputError(demand)
     return Batch(likelihood, size, simulated)
@@ -196,7 +196,7 @@ def exercise_sheets(
     """Save an `exercise_sheet` for each seed, such as a student's name, with a progress bar.
 
     The path "week3/coin.pdf" gives week3/coin-Ada.pdf, and its key in week3/solutions/. Gives
-    those two paths by seed.
+    those two paths by seed. A path in .xml gives one Moodle bank, with a variant for each seed.
     """
     if isinstance(seeds, str) or is_frame(seeds) or not isinstance(seeds, Iterable):
         raise InputTypeError(f"The seeds are {shown(seeds)}. Give a list of names, or range(30).")
@@ -211,14 +211,21 @@ def exercise_sheets(
         )
     noun = "flips" if options.get("sampling") is None else "observations"
     batches, saved = _read_batches(batches, noun), {}
+    variants = []
     for i in progress(range(len(students)), "exercise sheets", len(students)):
         seed, label = students[i], labels[i]
         label = label if label and times[label.lower()] == 1 else f"{label}_{coins[i]}"
         name = f"{target.stem}-{label}{target.suffix}"
         sheet = exercise_sheet(prior, batches, seed=seed, title=title, **options)
+        if target.suffix.lower() == ".xml":
+            variants.append(moodle.variant(replace(sheet, student=str(seed))._manuscript))
+            saved[seed] = (target, target)
+            continue
         sheet = replace(sheet, title=f"{sheet.title} ({seed})")
         saved[seed] = (
             sheet.save(target.with_name(name), layout=layout),
             sheet.save(target.parent / "solutions" / name, layout=layout, solutions=True),
         )
+    if variants:
+        files.save(target, lambda path: {path.name: moodle.bank(variants)})
     return saved

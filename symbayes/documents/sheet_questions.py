@@ -10,7 +10,7 @@ from typing import NamedTuple
 import sympy
 from flint import fmpq
 
-from symbayes.algebra.evaluation import short_value, sign, significant
+from symbayes.algebra.evaluation import compare, short_fraction, short_value, sign, significant
 from symbayes.algebra.kernel import Kernel, as_kernel, total
 from symbayes.algebra.rows import Statistic, entries_of
 from symbayes.derivation.display import settled, show
@@ -45,6 +45,8 @@ LISTED_VALUES = 12
 _TABLED_VALUES = 8  # at each of which the likelihood is asked for
 _PARAGRAPH = 500  # observations; TeX holds a whole paragraph in memory
 _LONGEST_FORMULA = 70  # characters of a likelihood in numbers
+_CHECKED_DIGITS = 6
+_QUANTILE_DIGITS = 10
 _OPEN = fmpq(1, 100)  # how far from 0 and 1 the probability of a default event should be
 
 
@@ -138,10 +140,12 @@ class SheetQuestions:
         blocks: list[Block]
         if table := law._by_cases():
             blocks = [say(*unknown, *given, "has the distribution in its row of the table."), table]
-        elif law.form:
-            blocks = [say(*unknown, *given, "follows ", *law.description(), ".")]
+        elif table := law.table():
+            blocks = [say(*unknown, *given, "has the distribution in the table."), table]
         else:
-            blocks = [say(*unknown, *given, "has ", *law.description(), ".")]
+            words = law.description()
+            verb = "has " if text.prose(words).startswith("the ") else "follows "
+            blocks = [say(*unknown, *given, verb, *words, ".")]
         yield from styled(blocks, NumberStyle())
 
     @cached_property
@@ -154,7 +158,8 @@ class SheetQuestions:
 
     @property
     def _is_named(self) -> bool:
-        return self.prior.form is not None and len(self.values) > LISTED_VALUES
+        many = len(self.values) > LISTED_VALUES
+        return len(self.values) == 1 or (many and self.prior.form is not None)
 
     @property
     def _listed_values(self) -> int:
@@ -219,13 +224,7 @@ class SheetQuestions:
         count = counted(size, "further observation" if i else "observation")
         opening = ("There is " if size == 1 else "There are ", *count)
         if sample is None:
-            sources = (s for s in self.data[i].sources if s.row)
-            rows = ((s, between(", ", map(figure_of, s.row))) for s in sources)
-            cells = [
-                ("(", *row, ")")
-                for source, row in rows
-                for _ in range(as_integer(fmpq() + source.times) or 0)
-            ]
+            cells = [("(", *between(", ", map(figure_of, r)), ")") for r in rows_in(self.data[i])]
         elif size > LISTED_DATA and 3 * sample.distinct < size:
             cells = [(figure_of(y), " (", *counted(k, "time"), ")") for y, k in sample.items]
         else:
@@ -266,6 +265,8 @@ class SheetQuestions:
             entry = min(entries_of(next(iter(statistics)).body.free_symbols), key=str)
             named: Prose = ("Write ", Leaf(entry), " for an observation, and find ")
             sayings = [(*name, *equal_to(value, 4)) for name, value in found]
+            means = {Leaf(s) for s in statistics if s.reduction == "mean"}
+            found = [(("the mean ",) * (name[0] in means) + name, value) for name, value in found]
         else:
             ends = {"the least value": sample.minimum, "the greatest value": sample.maximum}
             found = [((name,), as_kernel(y)) for name, y in ends.items()]
@@ -276,7 +277,7 @@ class SheetQuestions:
         return Solution([prompt], [answer], [Numerical(*pair) for pair in found])
 
     def _by_column(self) -> Solution:
-        rows = [[y * s.times for y in s.row] for s in self.data[0].sources if s.row]
+        rows = rows_in(self.data[0])
         totals = [sum(column, fmpq()) for column in zip(*rows, strict=True)]
         return Solution(
             [say("Find the total of the values in each place.")],
@@ -389,7 +390,9 @@ class SheetQuestions:
 
     def _update(self, i: int) -> Solution:
         model, noun = self.models[i], self.noun
-        if self.at_once[i].posterior() != model.posterior():
+        old, whole = (m.evidence.kernel for m in self.at_once[i - 1 : i + 1])
+        # Both posteriors have the same numerator, so they agree if their constants do.
+        if significant(old * model.evidence.kernel / whole, _CHECKED_DIGITS).face_value != 1:
             raise VerificationError("Updating in batches differs from updating once.")
         size = show(sum((batch.size for batch in self.batches[: i + 1]), fmpq()))
         task = say(
@@ -459,15 +462,16 @@ class SheetQuestions:
         if self.prior.labels:
             return sympy.Eq(self.x, to_sympy(self.values[0]), evaluate=False)
         ranges = [(self.prior, 37, 63)] * self.prior.proper + [(self.posterior, 63, 91)]
+        least, greatest = (_quantile(self.posterior, q) for q in (_OPEN, 1 - _OPEN))
         events = []
         for law, lower, upper in ranges:
             cut = _round_value(law, fmpq(lower, 100), fmpq(upper, 100))
             top = cut == self.posterior.univariate.end(1)
             events.append((sympy.Ge if top else sympy.Gt)(self.x, to_sympy(cut), evaluate=False))
-            chance = significant(self.posterior.probability(events[-1]).kernel, 4).face_value
-            if _OPEN <= chance <= 1 - _OPEN:
+            # By quantiles, since a probability far in a tail may have no digits.
+            if compare(least, cut) <= 0 < compare(greatest, cut):
                 return events[-1]
-        return events[0]
+        return events[-1]
 
     def _claim(self) -> Prose:
         event = self.event
@@ -492,6 +496,12 @@ class SheetQuestions:
         return Solution([task], working, [Numerical((), result.kernel)])
 
 
+def rows_in(likelihood: Likelihood) -> list[Sequence[Scalar]]:
+    """The observations, where each has several values."""
+    sources = (source for source in likelihood.sources if source.row)
+    return [s.row for s in sources for _ in range(as_integer(fmpq() + s.times) or 0)]
+
+
 def _exercise(solution: Solution, setting: Sequence[Block] = ()) -> Exercise:
     found = tuple(solution.keys) or (Written(()),)
     return Exercise(tuple(solution.task), tuple(solution.working), found, setting=tuple(setting))
@@ -502,11 +512,17 @@ def _has_products(step: Step) -> bool:
     return step.table is not None and ("product",) in step.table.header
 
 
+def _quantile(law: Distribution, share: fmpq) -> fmpq:
+    value = law.quantile(share).kernel
+    exact = None if law.univariate.continuous else short_fraction(value)
+    return significant(value, _QUANTILE_DIGITS).face_value if exact is None else exact
+
+
 def _round_value(law: Distribution, lower: fmpq, upper: fmpq) -> Scalar:
     """The shortest decimal between two quantiles; or if the values are discrete, one of them."""
     if not law.univariate.continuous:
         return short_value(law.quantile((lower + upper) / 2).kernel) or fmpq()
-    a, b = (significant(law.quantile(q).kernel, 12).face_value for q in (lower, upper))
+    a, b = _quantile(law, lower), _quantile(law, upper)
     if a == b:
         return a
     unit = fmpq(10) ** (significant(as_kernel(b - a), 1).magnitude + 1)

@@ -10,7 +10,16 @@ from typing import Protocol, TypeAlias
 from symbayes.algebra.cuts import fold, slices
 from symbayes.algebra.factors import indicator
 from symbayes.algebra.inequalities import Facts, Sign
-from symbayes.algebra.kernel import ONE, Factor, Kernel, Values, as_kernel, product, total
+from symbayes.algebra.kernel import (
+    ONE,
+    Factor,
+    Kernel,
+    Values,
+    as_kernel,
+    base_symbols,
+    product,
+    total,
+)
 from symbayes.algebra.regions import Axis, Condition, Integers, Interval, Region
 from symbayes.algebra.terms import Term
 from symbayes.derivation.arithmetic import put_in
@@ -59,6 +68,7 @@ from symbayes.runtime.records import record
 
 Case: TypeAlias = Sequence[Condition]
 
+_SHORT_EXPANSION = 4  # the degree past which a formula has too many terms to be worth finding
 _BOARD_TERMS, _BOARD_DEGREE = 3, 8  # of a polynomial that is integrated by hand
 
 
@@ -301,6 +311,8 @@ class LetteredDensity:
         """An integral in letters, or a ratio of two, if it is short and holds for the numbers."""
         if (self.source or self).lettered.written or not self.lettered.term.kernel.closed:
             return None
+        if _expansion_degree(self.lettered.term.kernel, self.x) > _SHORT_EXPANSION:
+            return None
         known = Term(ONE, Region(given=self.known))
         try:
             top, *bottom = (integrate(t * known for t in ts) for ts in (terms, over) if ts)
@@ -437,3 +449,10 @@ def _measured_from(node: Node, x: Symbol) -> Node:
 def show_formula(kernel: Kernel, x: Symbol) -> Node:
     """A density of x in letters."""
     return _measured_from(show_arranged(kernel), x)
+
+
+def _expansion_degree(kernel: Kernel, x: Symbol) -> int:
+    """The degree of what must be multiplied out, when a family takes up two factors in x."""
+    exponents = [as_integer(e) for base, e in kernel.powers.items() if x in base_symbols(base)]
+    whole = sorted(e for e in exponents if e is not None and e > 0)
+    return sum(whole[: max(len(exponents) - 2, 0)])

@@ -453,6 +453,6 @@ def show_formula(kernel: Kernel, x: Symbol) -> Node:
 
 def _expansion_degree(kernel: Kernel, x: Symbol) -> int:
     """The degree of what must be multiplied out, when a family takes up two factors in x."""
-    exponents = [as_integer(e) for base, e in kernel.powers.items() if x in base_symbols(base)]
+    exponents = [as_integer(e) for base, e in kernel.flat.powers.items() if x in base_symbols(base)]
     whole = sorted(e for e in exponents if e is not None and e > 0)
     return sum(whole[: max(len(exponents) - 2, 0)])

@@ -210,7 +210,8 @@ def _citing(run: _Run, known: _Known, place: Place | None) -> Iterator[Step]:
         stretch = [*group]
         steps, first, done = [step for step, _ in stretch], not done, done + len(stretch)
         later = [step for step, printed in run[done:] if printed not in known]
-        where = known.get(stretch[-1][1])
+        places = [known.get(printed) for _, printed in stretch]
+        where = places[-1] and max(filter(None, places))  # where the last of them was new
         if not old:
             yield from steps
         elif not (later and place and where == place):  # else it is just above, in this answer

@@ -15,8 +15,9 @@ from symbayes.algebra.kernel import Kernel, as_kernel, total
 from symbayes.algebra.rows import Statistic, entries_of
 from symbayes.derivation.display import settled, show
 from symbayes.derivation.formulas import between, clauses, elided
+from symbayes.derivation.integral_display import show_integral
 from symbayes.derivation.parts import walk
-from symbayes.derivation.tree import Detail, Fraction, Label, Leaf, Prose, Step, step
+from symbayes.derivation.tree import Detail, Equation, Fraction, Label, Leaf, Prose, Quantity, Step
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.documents import data_tables, model_sections
@@ -105,8 +106,13 @@ class SheetQuestions:
         return self.sampling.likelihood(both.sample.observations)
 
     @property
+    def _meaning(self) -> str:
+        noun = "hypothesis" if self.prior.labels else meanings(self.models[0])[self.x].noun
+        return "success probability" if noun == "probability" else noun or "parameter"
+
+    @property
     def title(self) -> str:
-        form, noun = self.sampling.form, meanings(self.models[0])[self.x].noun or "parameter"
+        form, noun = self.sampling.form, self._meaning
         if self.prior.labels:
             return "Weighing hypotheses"
         if form is None:
@@ -133,10 +139,9 @@ class SheetQuestions:
         return [Working(derivations, self.detail, NumberStyle(), follows=True)]
 
     def _opening(self) -> Iterator[Block]:
-        law, noun = self.sampling, meanings(self.models[0])[self.x].noun or "parameter"
+        law = self.sampling
         given = ("Given ", self.letter, ", the observations are independent, and each ")
-        noun = "hypothesis" if self.prior.labels else noun
-        unknown = (f"The {noun} ", self.letter, " is unknown. ")
+        unknown = (f"The {self._meaning} ", self.letter, " is unknown. ")
         blocks: list[Block]
         if table := law._by_cases():
             blocks = [say(*unknown, *given, "has the distribution in its row of the table."), table]
@@ -191,12 +196,11 @@ class SheetQuestions:
         picture, shares = Drawing(("The prior.",), (self.prior.plot,)), self._shares
         if not self.prior.proper:
             answer = say(
-                "No. Its total is infinite, so no constant rescales it to 1. It can still be used "
+                "Its total is infinite, so no constant rescales it to 1. It can still be used "
                 "where prior times likelihood has a finite total."
             )
-            task = ". Can this prior be rescaled to total 1? Draw it."
-            key = Choice((), ("no",), ("yes", "no"))
-            return Solution([say(*self._supposed(), task)], [answer, picture], [key])
+            task = ". Say why this is no distribution, and when it can still be used. Draw it."
+            return Solution([say(*self._supposed(), task)], [answer, picture])
         if not shares:
             task = ". Show that this prior totals 1, and draw it."
             working = model_sections.prior_and_total(self.models[0])
@@ -250,6 +254,8 @@ class SheetQuestions:
         sample = self.data[0].sample
         if sample is None:
             return self._by_column()
+        if self.batches[0].size == 1 and not self._is_mixed:
+            return self._kind_of_datum()
         if self.sampling.labels:
             found: list[tuple[Prose, Kernel]] = [
                 ((figure_of(y),), as_kernel(k)) for y, k in sample.items
@@ -264,7 +270,7 @@ class SheetQuestions:
             found = [((Leaf(s),), value) for s, value in statistics.items()]
             entry = min(entries_of(next(iter(statistics)).body.free_symbols), key=str)
             named: Prose = ("Write ", Leaf(entry), " for an observation, and find ")
-            sayings = [(*name, *equal_to(value, 4)) for name, value in found]
+            sayings = [(*name, *_equal_to(value)) for name, value in found]
             means = {Leaf(s) for s in statistics if s.reduction == "mean"}
             found = [(("the mean ",) * (name[0] in means) + name, value) for name, value in found]
         else:
@@ -275,6 +281,20 @@ class SheetQuestions:
         prompt = say(*named, *clauses(name for name, _ in found), ".")
         answer = say("Here ", *clauses(sayings), ".")
         return Solution([prompt], [answer], [Numerical(*pair) for pair in found])
+
+    @property
+    def _is_mixed(self) -> bool:
+        """Whether an observation may fall on an atom or between them."""
+        return self.sampling.univariate.continuous and self.sampling.univariate.discrete
+
+    def _kind_of_datum(self) -> Solution:
+        continuous = self.sampling.univariate.continuous
+        kind, why = ("density", "continuous") if continuous else ("probability", "discrete")
+        return Solution(
+            [say("Does the model give this observation a probability or a density?")],
+            [say(f"A {kind}, since the distribution of an observation is {why}.")],
+            [Choice((), (kind,), ("probability", "density"))],
+        )
 
     def _by_column(self) -> Solution:
         rows = rows_in(self.data[0])
@@ -356,9 +376,9 @@ class SheetQuestions:
         """A family or a table is updated as the first prior was. Any other posterior is best
         known as that prior times a likelihood."""
         model, together, before = self.models[i], self.at_once[i], self.at_once[i - 1]
-        once = together.posterior().derivation.steps
+        once = _derived(together)
         if self.values or before.posterior().form:
-            steps = model.posterior().derivation.steps
+            steps = _derived(model)
             forms = (self.prior.form, before.posterior().form)
             kinds = {form and (form.named.family, bool(form.cut)) for form in forms}
             lone = {self.batches[k].size == 1 for k in (0, i)}  # one value has letters of its own
@@ -375,18 +395,23 @@ class SheetQuestions:
             "data. ",
             *(*same, ". So work with all the data."),
         )
+        yield from self._worked(once, [*self._evidence(together), self._ratio(i)])
+
+    def _ratio(self, i: int) -> Step:
+        """The marginal likelihood of a batch, from those with and without it."""
         whole, old, new = (Label("m", name) for name in ("", "old", "new"))
-        parts = (settled(m.evidence.kernel)[-1] for m in (together, before))
-        ratio = step(
-            (
-                *("The marginal likelihood of the new data, given the earlier ones, is ", whole),
-                *(" over that of the earlier data, ", old, "."),
-                " The prior's arbitrary constant cancels." * (not self.prior.proper),
-            ),
-            *(new, Fraction(whole, old), Fraction(*parts), settled(model.evidence.kernel)[-1]),
-            detail="brief",
+        before, after = (model.evidence for model in self.at_once[i - 1 : i + 1])
+        own = self.models[i].evidence
+        values = Fraction(settled(after.kernel)[-1], settled(before.kernel)[-1])
+        letters = Fraction(Quantity(whole, after.kernel), Quantity(old, before.kernel))
+        posed = show_integral([part.term for part in own.parts], own.value)
+        reason = (
+            *("The marginal likelihood of the new data, given the earlier ones, is ", whole),
+            *(" over that of the earlier data, ", old, "."),
+            " The prior's arbitrary constant cancels." * (not self.prior.proper),
         )
-        yield from self._worked(once, [*self._evidence(together), ratio])
+        chain = Equation((new, letters, values, settled(own.kernel)[-1]), posed=posed)
+        return Step(reason, (chain,), detail="brief")
 
     def _update(self, i: int) -> Solution:
         model, noun = self.models[i], self.noun
@@ -505,6 +530,19 @@ def rows_in(likelihood: Likelihood) -> list[Sequence[Scalar]]:
 def _exercise(solution: Solution, setting: Sequence[Block] = ()) -> Exercise:
     found = tuple(solution.keys) or (Written(()),)
     return Exercise(tuple(solution.task), tuple(solution.working), found, setting=tuple(setting))
+
+
+def _equal_to(statistic: Kernel) -> Prose:
+    """In full if it is a short decimal, as the data are."""
+    value = short_fraction(statistic)
+    if value is None or 10**6 % value.q:
+        return equal_to(statistic, 4)
+    return (" = ", figure_of(value))
+
+
+def _derived(model: Model) -> tuple[Step, ...]:
+    """The posterior's steps, without the remarks that the first update has made."""
+    return Derivation(model.posterior().origin()).steps
 
 
 def _has_products(step: Step) -> bool:

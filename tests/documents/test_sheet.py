@@ -60,6 +60,20 @@ def test_the_key_matches_what_the_student_flips():
     assert key == words(exercise_sheet(PRIOR, [3, 9], seed="Ada").with_solutions())
 
 
+@pytest.mark.parametrize(
+    ("seed", "number", "flips", "bias"),
+    [
+        (1, 1, "00110101100000000110", "0.34"),
+        ("Ada", 290942651, "00000001101000000100", "0.12"),
+        (-7, -7, "00010000000000000100", "0.12"),
+    ],
+)
+def test_a_seed_gives_the_flips_that_it_gave_in_version_0_2(seed, number, flips, bias):
+    key = words(exercise_sheet(PRIOR, [5, 15], seed=seed).with_solutions())
+    assert f"HiddenCoin({number})" in key and f"bias of this coin is {bias}." in key
+    assert "".join(re.findall(r"coin gives ([01, ]+)\.", key)).replace(", ", "") == flips
+
+
 @pytest.mark.filterwarnings("error::UserWarning")
 @pytest.mark.parametrize(
     ("prior", "batches", "layout"),

@@ -123,7 +123,9 @@ class Density(_FromExpression):
             ) from None
         if not self._total.symbols and sign(self._total.kernel) == 0:
             raise InputError("This density is zero throughout its range. Check its formula.")
-        self._scale = self._total.kernel**-1
+        # A total from which the parameters cancel is a plain number, not an integral in them.
+        cancelled = self.parameters and not self._total.value.flat.symbols
+        self._scale = (self._total.value if cancelled else self._total.kernel) ** -1
         self.requirements += finite_total(self._total.conditions)
 
     def origin(self) -> Iterator[Step]:

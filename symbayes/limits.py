@@ -11,6 +11,9 @@ PRECISION_DIGITS = 10**4
 POINTS = 10**6
 """Points in a grid, or terms in a finite sum."""
 
+LISTED_VALUES = 2000
+"""Values that a sentence or a table of data in a document writes out."""
+
 SUBMODELS = 2**14
 """Submodels in the table of a regression or an analysis of variance."""
 

@@ -25,7 +25,6 @@ from symbayes.printing.constants import ends
 from symbayes.printing.leaves import phrase
 from symbayes.results.printable import Passage
 
-LISTED_VALUES = 2000
 _LONGEST_TYPED = 10**60  # a longer whole number is abbreviated
 _NOISE = re.compile(r"\.\d*(?:0{10}|9{10})\d{1,3}(?:e|$)")  # as in 0.1 + 0.2
 _WIDTH, _GAP = 62, 2.4  # of a table and between its columns, in digits
@@ -47,7 +46,7 @@ def in_full(date: datetime.date) -> str:
 
 def require_listable(count: int) -> None:
     remedy = "Give a summary, or hand the values out in a file."
-    limits.require(count, LISTED_VALUES, "values written out", remedy)
+    limits.require(count, limits.LISTED_VALUES, "values written out", remedy)
 
 
 def datum(value: Any) -> str | Node:

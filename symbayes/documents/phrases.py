@@ -24,13 +24,14 @@ from symbayes.distributions.likelihood import Likelihood, Tempered
 from symbayes.distributions.row_blocks import is_rows, rows_of
 from symbayes.distributions.rows import rows_and_rest
 from symbayes.distributions.sources import Source
-from symbayes.documents.given_data import LISTED_VALUES, require_listable
+from symbayes.documents.given_data import require_listable
 from symbayes.documents.wording import figure_of
 from symbayes.exact.scalars import Scalar, Symbol
 from symbayes.explanation import naming, tabulating
 from symbayes.inference.joint import Joint
 from symbayes.inference.model import Model
 from symbayes.inference.priors import Prior
+from symbayes.limits import LISTED_VALUES
 from symbayes.printing import text
 from symbayes.printing.constants import fractions_in
 from symbayes.printing.decimals import DIGITS

@@ -412,6 +412,11 @@ def exact_form(kernel: Kernel) -> Node | None:
     return _short(kernel) if value is None else Number(value)
 
 
+def is_exact_form(node: Node, kernel: Kernel) -> bool:
+    """Only a fraction may be long, so no long value is multiplied out to compare with a formula."""
+    return node == (exact_form if isinstance(node, Number) else _short)(kernel)
+
+
 def decimal(kernel: Kernel, digits: int = 7) -> Decimal:
     """A constant kernel to so many significant digits, all certified; or to four, if it has no
     more that can be."""

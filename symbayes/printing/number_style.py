@@ -18,7 +18,7 @@ from symbayes.data.reading import read_count, shown
 from symbayes.derivation import tree
 from symbayes.derivation.arithmetic import over
 from symbayes.derivation.compact import MOST_FIGURES
-from symbayes.derivation.display import exact_form
+from symbayes.derivation.display import exact_form, is_exact_form
 from symbayes.derivation.formulas import unwieldy
 from symbayes.derivation.parts import Part, figures, walk
 from symbayes.derivation.tree import Decimal, Equation, Label, Node, Number, Prose, Step, Table
@@ -212,14 +212,14 @@ class _Writer:
         place = len(chain.sides) - 2
         if self._keeps(exact, last=chain is self.answers[-1] and not rounded):
             answer = any(chain is other for other in self.answers) and _is_opaque(exact)
-            answer = answer and end.of is not None and exact == exact_form(end.of)
+            answer = answer and end.of is not None and is_exact_form(exact, end.of)
             unchanged = answer and not (self.style.digits or self.style.typed or rounded)
             return {place: exact, place + 1: end} if unchanged else {place: exact}
         idle = self.decimals.has_long(exact) or figures(exact) > MOST_FIGURES or _has_root(exact)
         idle |= place > 1 and _is_inexact(self.decimals.of(exact))
         idle |= place > 1 and self.decimals.throughout and not self.decimals.strict
         # Once it is rounded, a closed form is neither the value nor the way to it.
-        return {place: None} if place and idle and end.of and exact == exact_form(end.of) else {}
+        return {place: None} if place and idle and end.of and is_exact_form(exact, end.of) else {}
 
     def _keeps(self, exact: Node, last: bool) -> bool:
         """Whether the exact value before a decimal is printed as it is."""

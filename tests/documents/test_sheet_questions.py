@@ -54,6 +54,7 @@ MODELS = {
     "die": ([4, 6, 8, 12, 20], [2, 3], DiscreteUniform(1, Symbol("N"))),
     "mixture": (Mixture([GAMMA, Gamma(20, rate=2)]), [3, 3], COUNTS),
     "improper": (FLAT, [[3, 1], [2]], COUNTS),
+    "fine grid": (grid(-2, 2, 0.01), [2, 1], Normal(mu, sd=1)),
     "lone": (GAMMA, [1, 1], Exponential(rate=lam)),
     "rows": (Beta(1, 1), [[[12, 3, 2, 3]], [[10, 4, 3, 3], [9, 5, 3, 3]]], LINKAGE),
 }

@@ -79,7 +79,7 @@ def normal_mean(paper, rng):
 
 
 def build(rng):
-    paper = Document("Bayesian methods: class test", date="12 March")
+    paper = Document("Class test in Bayesian methods", date="12 March")
     paper = paper.text("Answer all three questions. Give numbers to three significant digits.")
     for question in (screening, counts, normal_mean):
         paper = question(paper, rng)

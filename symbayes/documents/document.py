@@ -198,7 +198,8 @@ class Document(Printable):
     def save(
         self, path: str | os.PathLike[str], *, layout: Layout = "article", solutions: bool = False
     ) -> Path:
-        """Write .tex, .md (GitHub) or .qmd (Quarto) with the figures beside it, or .pdf.
+        """Write .tex, .md (GitHub) or .qmd (Quarto) with the figures beside it; or one .pdf,
+        one .html page, or a Moodle question bank in .xml.
 
         `layout` is "article", "slides" (Beamer) or "fragment" (for \\input). If the saving fails,
         an existing file is left as it was. Gives the path.

@@ -24,7 +24,6 @@ from symbayes.inference.model import Model
 from symbayes.printing import escaping
 from symbayes.printing.leaves import phrase
 from symbayes.results.decision import Decision
-from symbayes.results.named_answer import NamedAnswer
 from symbayes.results.printable import Passage
 from symbayes.results.result import Bounds, Result
 
@@ -75,8 +74,6 @@ def _words(piece: Any) -> Prose:
     match piece:
         case str() | Verbatim():
             return (piece,)
-        case NamedAnswer():
-            return (piece.value,)
         case Result():
             value = settled(piece.kernel)[0]
             return (*["about "] * _is_rounded(value), value)

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from documents import moodle_reader
 from scipy import stats
 from sympy import Symbol
 
@@ -72,6 +73,22 @@ def test_the_worked_example_compiles_and_its_answers_are_scipys(tmp_path):
         assert {k: float(row[k]) for k in expected} == pytest.approx(expected, rel=1e-5)
         assert row["2(a)"] == f"Gamma({shape}, rate 7)"
         assert row["3(c)"] == ("ship" if 900 * mean.cdf(25) < 200 else "refill")
+
+
+def test_the_worked_examples_bank_gives_full_marks_to_the_answers_of_its_table(tmp_path):
+    exam(runpy.run_path(str(EXAMPLE))["build"], ["Ada", "Bo & <Co>"], tmp_path / "bank.xml")
+    questions = moodle_reader.read((tmp_path / "bank.xml").read_bytes())
+    assert [q.category[-1] for q in questions[::2]] == [
+        f"Question {n} ({marks} marks)" for n, marks in enumerate((7, 10, 8), 1)
+    ]
+    for i, row in enumerate(table(tmp_path, "bank").values()):
+        screening, counts, weights = questions[i::2]
+        cells = [*row.values()][1:]
+        gamma, normal = (re.findall(r"[\d.]+", row[part]) for part in ("2(a)", "3(a)"))
+        assert screening.mark(*cells[:3]) == 7
+        assert counts.mark("Gamma(shape, rate)", *gamma, *cells[4:8]) == 10
+        assert weights.mark("Normal(mean, variance)", *normal, *cells[9:]) == 8
+        assert screening.mark(0.5, 0.01, 0.01) == 0
 
 
 def test_a_late_enrolment_changes_nobodys_paper_but_a_seed_does(tmp_path):

@@ -91,13 +91,10 @@ class CoinQuestions(SheetQuestions):
         few: dict[object, Prose] = {1: ("once" + more,), 2: ("twice" + more,)}
         return few.get(size) or counted(size, "more time" if i else "time")
 
-    def _stated(self, i: int) -> Sequence[Block]:
-        outcome = _listed(self.samples[i]) or _counted(self.samples[i])
-        return [say("The coin is flipped ", *self._times(i), ", and gives ", *outcome, ".")]
-
     def _observing(self, i: int) -> Sequence[Block]:
         if not self.batches[i].simulated:
-            return self._stated(i)
+            outcome = _listed(self.samples[i]) or _counted(self.samples[i])
+            return [say("The coin is flipped ", *self._times(i), ", and gives ", *outcome, ".")]
         lines = [f"coin.flip({self.samples[i].size})"]
         if not any(batch.simulated for batch in self.batches[:i]):
             lines[:0] = ["from symbayes import HiddenCoin", f"coin = {self.coin!r}"]

@@ -121,8 +121,8 @@ class SheetQuestions:
 
     def content(self) -> Iterator[Block | Exercise]:
         """A question has the prior and the earlier batches for its setting, where it needs them."""
-        prior, seen = self._prior_stated(), [*map(self._stated, range(len(self.data)))]
-        first = (*self._observing(0), *(data := self._data()).task)
+        prior, seen = self._prior_stated(), [*map(self._observing, range(len(self.data)))]
+        first = (*seen[0], *(data := self._data()).task)
         last = (prior, *(block for blocks in seen for block in blocks))
         yield from self._opening()
         yield _exercise(self._prior())
@@ -219,10 +219,6 @@ class SheetQuestions:
         return Solution([say(*self._supposed(), *self._weighing())], [*solution, picture], found)
 
     def _observing(self, i: int) -> Sequence[Block]:
-        """How the student comes by a batch."""
-        return self._stated(i)
-
-    def _stated(self, i: int) -> Sequence[Block]:
         """Every observation of a batch: in order, or by their frequencies if that is shorter."""
         size, sample = self.batches[i].size, self.data[i].sample
         count = counted(size, "further observation" if i else "observation")

@@ -208,3 +208,10 @@ def test_each_question_of_a_bank_has_its_prior_and_data(sampling, tmp_path):
 def test_mistakes_are_named(prior, batches, sampling, event, message):
     with pytest.raises(SymbayesError, match=message):
         exercise_sheet(prior, batches, sampling=sampling, event=event, seed=1)
+
+
+def test_a_bank_says_how_to_flip_the_coin_and_which_number_is_wanted(tmp_path):
+    path = exercise_sheet(grid(0.05, 0.95, 0.1), [2, 8], seed=1).save(tmp_path / "coin.xml")
+    update = ElementTree.parse(path).findall("question/questiontext/text")[4].text
+    assert re.search(r"HiddenCoin\(1\).*flip\(2\).*flip\(8\)", update, re.DOTALL)
+    assert re.search(r"The marginal likelihood: \{1:NUMERICAL", update)

@@ -124,7 +124,8 @@ def bank(variants: Sequence[Variant]) -> bytes:
 def _question(question: Question, name: str) -> ET.Element:
     fields = _fields(question)
     every = [field for own in fields or () for field in own]
-    lone = every[0] if len(every) == len(question.parts) == 1 else None
+    # One with a name is embedded, so that its line says which number is wanted.
+    lone = every[0] if len(every) == len(question.parts) == 1 and not every[0].name else None
     kind = "essay" if fields is None else lone.kind if lone else "cloze"
     element = ET.Element("question", type=kind)
     _text(element, "name", _name(name))

@@ -345,7 +345,11 @@ class SheetQuestions:
         known = {text.inline(chain) for s in done for chain in s.equations}
         new = tuple(chain for chain in last.equations if text.inline(chain) not in known)
         if new and last.abridged is not None:
-            reason = ("Put the numbers into the marginal likelihood. ", *last.reason)
+            said = any(text.prose(s.reason) == text.prose(last.reason) for s in done)
+            reason = (
+                "Put the numbers into the marginal likelihood.",
+                *(" ", *last.reason) * (not said),
+            )
             last = replace(last, reason=reason, equations=new)
             if again and steps[-1].equations:
                 *_, chain = working = tuple(c for s in steps for c in s.equations)

@@ -24,7 +24,7 @@ from symbayes.derivation.tree import (
 )
 from symbayes.documents.blocks import Block, styled, worked
 from symbayes.exact.scalars import Symbol
-from symbayes.printing import text
+from symbayes.printing import layout, text
 from symbayes.printing.constants import bare, has_letters
 from symbayes.printing.local_names import named_apart
 from symbayes.printing.number_style import NumberStyle
@@ -122,10 +122,20 @@ class Working:
 
     @cached_property
     def runs(self) -> list[_Run]:
-        """The steps of each derivation that a handout does not have, and how each prints."""
+        """The steps of each derivation that are printed, and how. No others may be cited."""
         runs = [[*derivation.steps] for derivation in self.derivations]
         runs = [Ledger(self.derived).enter(run) for run in runs] if self.derived else runs
-        return [[(step, Printed.of(step)) for step in run] for run in runs]
+        return [[(step, Printed.of(step)) for step in _shown(run, self.detail)] for run in runs]
+
+
+def _shown(steps: Iterable[Step], detail: Detail) -> Iterator[Step]:
+    """Those at a level of detail. The heading of any other passes to the next."""
+    heading: Prose = ()
+    for step in steps:
+        heading = step.heading or heading
+        if layout.parts((step,), detail):
+            yield step if step.heading == heading else replace(step, heading=heading)
+            heading = ()
 
 
 class Place(NamedTuple):
@@ -162,13 +172,13 @@ class Citations:
             self._earlier.append((place, pieces))
             yield [own for pair in run for own in _divided(*pair, known, place)], known
 
-    def sources(self, items: Iterable[object], place: Place) -> set[int]:
-        """Enters some workings, and gives the other questions that they go on from."""
+    def sources(self, items: Iterable[object], place: Place) -> set[Place]:
+        """Enters some workings, and gives the parts of other questions that they go on from."""
         workings = (item for item in items if isinstance(item, Working))
         found = (
             at for w in workings for _, known in self._entered(w, place) for at in known.values()
         )
-        return {where.question for where in found if where} - {place.question}
+        return {where for where in found if where and where.question != place.question}
 
     def blocks(self, working: Working, place: Place | None) -> list[Block]:
         steps: list[Step] = []
@@ -203,28 +213,48 @@ def _divided(step: Step, printed: Printed, known: _Known, place: Place | None) -
     return [(replace(step, equations=old), printed.only()), *[(rest, printed)] * bool(new)]
 
 
-def _citing(run: _Run, known: _Known, place: Place | None) -> Iterator[Step]:
-    """The steps that are new, with each stretch of old ones recalled if more rests on it."""
-    done = 0
+def _source(stretch: _Run, known: _Known) -> Place | None:
+    """Where the last of some steps was new."""
+    places = [known.get(printed) for _, printed in stretch]
+    return places[-1] and max(filter(None, places))
+
+
+def _stretches(run: _Run, known: _Known) -> Iterator[_Run]:
+    """Steps that are all new or all old. Old ones end at a distribution, if a later part has
+    taken them further: that part did not find it."""
     for old, group in groupby(run, lambda pair: pair[1] in known):
         stretch = [*group]
+        ends = [i for i, (step, _) in enumerate(stretch, 1) if old and _distribution(step)]
+        if ends and _source(stretch[: ends[-1]], known) != _source(stretch, known):
+            yield stretch[: ends[-1]]
+            del stretch[: ends[-1]]
+        yield stretch
+
+
+def _citing(run: _Run, known: _Known, place: Place | None) -> Iterator[Step]:
+    """The steps that are new, with each stretch of old ones recalled if more rests on it."""
+    done, cited = 0, set[str]()
+    for stretch in _stretches(run, known):
         steps, first, done = [step for step, _ in stretch], not done, done + len(stretch)
         later = [step for step, printed in run[done:] if printed not in known]
-        places = [known.get(printed) for _, printed in stretch]
-        where = places[-1] and max(filter(None, places))  # where the last of them was new
-        if not old:
+        where = _source(stretch, known)
+        if stretch[0][1] not in known:
             yield from steps
         elif not (later and place and where == place):  # else it is just above, in this answer
             source = where.seen_from(place) if where and where != place else "the working above"
-            yield from _recalled(steps, later, source, first)
+            yield from _recalled(steps, later, source, first, source in cited)
+            cited.add(source)
 
 
-def _recalled(old: Sequence[Step], later: Sequence[Step], source: str, first: bool) -> list[Step]:
-    """What some steps have found that the `later` ones use; or with none, what they end on."""
+def _recalled(
+    old: Sequence[Step], later: Sequence[Step], source: str, first: bool, named: bool
+) -> list[Step]:
+    """What some steps have found that the `later` ones use; or with none, what they end on. Their
+    `source` is passed over in silence only if it has been `named` already."""
     heading = next((step.heading for step in reversed(old) if step.heading), ())
     last = old[-1]
-    if not later and (last.equations or last.table):
-        ends = [Equation((c.sides[0], *_ending(c)), c.up_to_constant_in) for c in last.equations]
+    ends = [Equation((c.sides[0], *_ending(c)), c.up_to_constant_in) for c in last.equations]
+    if not later and (ends or last.table):
         return [Step((f"This was found in {source}.",), (*ends[-1:],), last.table, "brief")]
     used = {_plain(node) for node in walk(tuple(later)) if isinstance(node, Leaf | Label)}
     values: dict[Node, Prose] = {}
@@ -233,14 +263,17 @@ def _recalled(old: Sequence[Step], later: Sequence[Step], source: str, first: bo
         if ending and not chain.up_to_constant_in and _is_used(name, ending[0], used):
             rounded = isinstance(end := bare(ending[0]), Decimal) and not end.digits.exact
             values[name] = (name, " ≈ " if rounded else " = ", ending[0])
-    found = next(filter(None, map(_distribution, reversed(old))), ())
+    laws = filter(None, map(_distribution, reversed(old)))
+    found = next((law for law in laws if not isinstance(law[0], Leaf) or law[0] in used), ())
     listed = clauses(values.values()) if values else ()
     if found or values:
         words = (f"From {source}, ", *found, *[", with "] * bool(found and values), *listed, ".")
     elif last.table:
         words = (f"Use the table in {source}.",)
-    elif first:
-        words = (f"Begin as in {source}, with the same letters.",)
+    elif ends and not (first or named):
+        return [Step((f"From {source},",), (ends[-1],), detail="brief", heading=heading)]
+    elif not named:
+        words = (f"{'Begin' if first else 'Go on'} as in {source}, with the same letters.",)
     else:
         words = ()
     return [Step(words, detail="brief", heading=heading)] * bool(words or heading)

@@ -1,19 +1,21 @@
 """What a student's answer is marked against, without its working."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 import sympy
 from flint import fmpq
 
-from symbayes.algebra.kernel import Kernel, as_kernel
+from symbayes.algebra.kernel import ZERO, Kernel, as_kernel
+from symbayes.algebra.regions import Points
 from symbayes.data.reading import read_scalar
 from symbayes.derivation.tree import Label, Leaf, Prose
 from symbayes.distributions.distribution import Distribution
 from symbayes.documents.prose import is_number, read_prose
 from symbayes.documents.wording import figure_of
-from symbayes.exact.categories import label_of
-from symbayes.exact.scalars import Poly, symbols_of
+from symbayes.exact.categories import category, label_of
+from symbayes.exact.scalars import Poly, Scalar, symbols_of
+from symbayes.integration.univariate import Univariate
 from symbayes.results.decision import Decision
 from symbayes.results.estimates import Estimates
 from symbayes.results.named_answer import NamedAnswer
@@ -117,7 +119,10 @@ def _keys(item: object) -> Iterator[Key]:
 
 def _of_distribution(distribution: Distribution) -> Iterator[Key]:
     form, alone = distribution.form, len(distribution.variables) == 1
-    if form and not form.cut and alone:
+    points = distribution.univariate.points() if alone and not distribution.parameters else None
+    values = _candidates(distribution, points) if points else ()
+    listed = distribution.role == "posterior" and 1 < len(values) <= _MOST_VALUES
+    if form and not form.cut and alone and not listed:
         given = form.named.arguments
         if isinstance(point := given.get("value"), Poly) and (label := label_of(point)):
             yield Choice((), (label,))
@@ -130,10 +135,26 @@ def _of_distribution(distribution: Distribution) -> Iterator[Key]:
             words, counting = read_prose(distribution), str(given.get("of", ""))
             yield OfFamily((), form.named.family, arguments, words, counting)
             return
-    points = distribution.univariate.points() if alone and not distribution.parameters else None
-    if points is None or len(points.values) > _MOST_VALUES:
+    if points is None or len(values) > _MOST_VALUES:
         yield Written((), read_prose(distribution))
         return
-    for i, value in enumerate(points.values):
-        name = Label("P", arguments=(figure_of(value),))
-        yield Numerical((name,), distribution.univariate.probability_of(points, i))
+    chances = {
+        value: distribution.univariate.probability_of(points, i)
+        for i, value in enumerate(points.values)
+    }
+    for value in values:
+        yield Numerical((Label("P", arguments=(figure_of(value),)),), chances.get(value, ZERO))
+
+
+def _candidates(distribution: Distribution, points: Points) -> Sequence[Scalar]:
+    """Its values before any data: which of them the data rule out is part of the answer."""
+    if points.labelled and distribution.labels:
+        return [*map(category, distribution.labels[0])]
+    if distribution.role != "posterior":
+        return points.values
+    stated = [grid.values for grid in distribution.grids]
+    if not stated and (terms := distribution._before):
+        before = Univariate(distribution.variables[0], terms).points()
+        stated += [before.values] if before else []
+    holding = (values for values in stated if {*values}.issuperset(points.values))
+    return [*dict.fromkeys(min(holding, key=len, default=points.values))]

@@ -17,6 +17,8 @@ from symbayes.runtime.records import record
 
 _LETTERS = "abcdefghijklmnopqrstuvwxyz"
 MOST_PARTS = len(_LETTERS)
+_RETOLD = Heading(("From an earlier question, not to be answered here",), minor=True)
+_RESUMED = Heading(("This question",), minor=True)
 
 
 @record
@@ -168,16 +170,14 @@ def separate(content: Sequence[Content]) -> list[Question]:
     """The questions, for a bank that sets each on a page of its own.
 
     The scene of one is the text before the first section, that before it in its own section, and
-    the stems of the questions that its solutions go on from.
+    the questions that its solutions go on from.
     """
     items = _with_whole_prompts(content)
     groups, citations = grouped(items), Citations()
-    stems = [next(iter(group.values())) for group in groups]
     found = []
     for number, (group, scene) in enumerate(zip(groups, _scenes(items), strict=True), 1):
         cited = {k for place, own in group.items() for k in citations.sources(own.answer, place)}
-        told = (block for k in sorted(cited) for block in stems[k - 1].prompt)
-        scene += stems[number - 1].setting or told
+        scene += group[Place(number)].setting or _retold(groups, cited)
         alone, parts = Citations(), []
         for place, own in group.items():
             prompt = [*scene * (not own.part), *own.prompt]
@@ -186,6 +186,19 @@ def separate(content: Sequence[Content]) -> list[Question]:
             parts.append(Part(place, prompt, solution, marks, own.keys * asked))
         found.append(Question(number, parts, _marks(group)))
     return found
+
+
+def _retold(groups: Sequence[dict[Place, Exercise]], cited: Iterable[Place]) -> list[Block]:
+    """Earlier questions as far as their last cited parts, since any part may bring in data."""
+    ends = {place.question: place for place in sorted(cited)}
+    prompts = (
+        exercise.prompt
+        for number, end in ends.items()
+        for place, exercise in groups[number - 1].items()
+        if place <= end
+    )
+    told = [block for prompt in prompts for block in prompt]
+    return [_RETOLD, *told, _RESUMED] * bool(told)
 
 
 def _with_whole_prompts(content: Sequence[Content]) -> list[Block | Exercise]:

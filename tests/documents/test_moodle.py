@@ -286,7 +286,8 @@ def test_text_stays_text(words):
     for number, question in enumerate(questions, 1):
         assert question.category == (words, f"Question {number}")
         assert question.name == f"Question {number}: {words}"
-        assert question.asked.text.startswith(words) and not formulas(question.asked.source)
+        own = question.asked.text.split("This question\n")[-1]
+        assert own.startswith(words) and not formulas(question.asked.source)
     chosen, typed, cloze = questions
     assert chosen.boxes[0].options == cloze.boxes[0].options == [words, "other"]
     assert (chosen.mark(words), typed.mark(words), cloze.mark(words, words, 2)) == (1, 1, 3)
@@ -317,3 +318,32 @@ def test_no_part_is_labelled_with_an_emoticon():
     (question,) = imported(paper)
     assert "(h)" in question.asked.text
     assert not re.search(r"\([hny]\)", question.asked.source + question.feedback.source)
+
+
+def test_the_boxes_of_a_posterior_do_not_tell_which_values_the_data_rule_out():
+    sides = symbols("N")
+    die = sb.DiscreteUniform(1, sides)
+    first = Model(die.likelihood([5, 7]), Discrete([4, 6, 8, 12, 20])).posterior()
+    assert asking(first).mark(0, 0, 225 / 361, 100 / 361, 36 / 361) == 5
+    assert asking(Model(die.likelihood([13]), first).posterior()).mark(0, 0, 0, 0, 1) == 5
+    ranged = Model(die.likelihood([3]), sb.DiscreteUniform(1, 4)).posterior()
+    assert asking(ranged).mark(0, 0, 4 / 7, 3 / 7) == 4
+    urns = Model({"a": 0, "b": 0.5, "c": 0}, Discrete(["a", "b", "c"])).posterior()
+    assert asking(urns).mark(0, 1, 0) == 3
+    data = die.likelihood([5]) * sb.Bernoulli(theta).likelihood([1])
+    both = Model(data, {sides: Discrete([4, 6, 8]), theta: sb.Beta(1, 1)})
+    assert asking(both.posterior(sides)).mark(0, 4 / 7, 3 / 7) == 3
+
+
+def test_a_question_repeats_the_earlier_parts_that_bring_in_its_data():
+    posterior = Model(Poisson(lam).likelihood([4, 7]), Gamma(3, rate=2)).posterior()
+    paper = (
+        Document()
+        .question("The prior is gamma.")
+        .part("You count 4 and 7. Find the posterior.", posterior)
+        .part("Comment.")
+        .question("Find its mean.", posterior.mean())
+    )
+    asked = imported(paper)[1].asked.text
+    assert re.search(r"(?s)not to be answered.*is gamma.*4 and 7.*This question\nFind its", asked)
+    assert "Comment" not in asked

@@ -3,20 +3,25 @@
 import pickle
 
 import pytest
-from sympy import Piecewise, symbols
+from sympy import Piecewise, oo, symbols
 
 from symbayes import (
     Beta,
     Binomial,
+    Conditional,
     Discrete,
     Document,
     Gamma,
     InverseGamma,
+    Joint,
     Model,
     Normal,
+    Pareto,
     Poisson,
     SymbayesError,
+    Uniform,
     handout,
+    t_test,
 )
 
 lam, mu, theta = symbols("lambda mu theta")
@@ -129,3 +134,32 @@ def test_data_are_put_in_once_though_a_later_part_needs_more_letters():
     printed = key(paper.part("D.", model.posterior(v).mean()))
     assert printed.count("The data are") == printed.count("aₙ = 2 + 4/2 = 4") == 1
     assert "With the numbers of part (a), νₙ = 2 · 4 = 8" in printed
+
+
+def parts(*answers, **options):
+    paper = Document().question("Stem.")
+    for answer in answers:
+        paper = paper.part("Find it.", answer, **options)
+    return key(paper).split("Find it.")[1:]
+
+
+def test_a_table_that_was_not_printed_is_not_cited():
+    rain, grass = symbols("rain grass")
+    wet = {"yes": {"wet": 0.9, "dry": 0.1}, "no": {"wet": 0.2, "dry": 0.8}}
+    lawn = Joint({rain: Discrete(["yes", "no"]), grass: Conditional(rain, wet)})
+    asked = (lawn.probability({rain: "yes"}, given={grass: state}) for state in ("wet", "dry"))
+    assert "Use the table" not in parts(*asked)[1]
+
+
+def test_a_posterior_is_cited_where_it_was_found_and_not_where_it_was_last_used():
+    data = Uniform(0, theta).likelihood([3, 7])
+    posterior = Model(data, Pareto(2, minimum=4)).posterior()
+    last = parts(posterior, posterior.median(), posterior.probability(theta > 10))[2]
+    assert "From part (a), θ | data ~ Pareto(4, minimum 7)" in last
+
+
+def test_a_formula_from_a_second_part_is_recalled_and_an_idle_prior_is_not():
+    x = [0.5, 1.6, 1.4, -0.3]
+    _, second, third = parts(t_test(x), t_test(x).effect.pdf(1), t_test(x, interval=(0, oo)))
+    assert "InverseGamma" not in second
+    assert "From part (b), Λ(δ) =" in third

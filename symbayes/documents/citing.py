@@ -22,7 +22,7 @@ from symbayes.derivation.tree import (
     Prose,
     Step,
 )
-from symbayes.documents.blocks import Block, styled, worked
+from symbayes.documents.blocks import Block, Paragraph, styled, worked
 from symbayes.exact.scalars import Symbol
 from symbayes.printing import layout, text
 from symbayes.printing.constants import bare, has_letters
@@ -115,6 +115,12 @@ class Working:
     derived: frozenset[str] = frozenset()
     last: tuple[Step, ...] = ()
     follows: bool = False
+    source: str = ""
+    """The title of that handout, where a reader must be told it."""
+
+    def in_full(self) -> "Working":
+        """For a reader who has no handout."""
+        return replace(self, derived=frozenset(), source="") if self.derived else self
 
     @cached_property
     def steps(self) -> list[Step]:
@@ -189,7 +195,8 @@ class Citations:
         if steps != working.steps:  # the new steps keep clear of the letters of the old
             steps = named_apart([*working.steps, *steps])[len(working.steps) :]
         blocks = [*worked([*steps, *working.last], working.detail)]
-        return [*styled(blocks, working.style.following(working.steps))]
+        source = [Paragraph((f"This goes on from “{working.source}”.",))] * bool(working.source)
+        return [*source, *styled(blocks, working.style.following(working.steps))]
 
 
 def _in_pieces(run: _Run) -> Iterator[Printed]:

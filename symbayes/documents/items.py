@@ -25,7 +25,7 @@ from symbayes.documents.blocks import (
     styled,
 )
 from symbayes.documents.citing import Ledger, Working
-from symbayes.documents.prose import is_number, paragraphs
+from symbayes.documents.prose import is_number, paragraphs, quoted
 from symbayes.documents.wording import equal_to, valued
 from symbayes.errors import InputTypeError
 from symbayes.explanation import naming
@@ -69,24 +69,25 @@ class Reader(NamedTuple):
 
     def _worked(self, detail: Detail, *derivations: Derivation, last: Prose = ()) -> list[Item]:
         """Nothing, if no step would be printed."""
-        derived, recalled = self._earlier(derivations[0].steps)
+        derived, source = self._earlier(derivations[0].steps)
         closing = (Step(last, detail="brief"),) * bool(last)
-        working = Working(derivations, detail, self.style, derived, closing)
+        working = Working(derivations, detail, self.style, derived, closing, source=source)
         printed = layout.parts([step for run in working.runs for step, _ in run], detail)
-        return [*recalled, working] if printed else []
+        return [working] if printed else []
 
-    def _earlier(self, steps: Sequence[Step]) -> tuple[frozenset[str], list[Paragraph]]:
-        """What some steps go on from. If later handouts have used its letters, words name it."""
+    def _earlier(self, steps: Sequence[Step]) -> tuple[frozenset[str], str]:
+        """What some steps go on from, and its title if other working may have used its letters."""
         data = Ledger()
         data.enter([step for step in steps if self.nested and step.abridged is not None][:1])
         titles = [title for title, _ in self.nested]
         for title, derived in reversed(self.nested) if data.printed else ():
             if derived >= data.printed:
+                unique = title * (titles.count(title) == 1)
                 if derived is self.nested[-1][1]:
-                    return derived, []
-                if title and titles.count(title) == 1:
-                    return derived, [Paragraph((f"This goes on from “{title}”.",))]
-        return self.derived, []
+                    return derived, unique * self.as_answer
+                if unique:
+                    return derived, unique
+        return self.derived, ""
 
     def _blocks(self, item: object, detail: Detail | None) -> Iterator[Item]:
         match item:
@@ -128,6 +129,9 @@ class Reader(NamedTuple):
                 yield from (self.style.answer(end.statement()) for end in item)
             case list() | tuple() if item[1:] and all(map(is_number, item)):
                 yield from paragraphs(item)
+            case _ if (results := quoted(item)) is not None:
+                yield from self._blocks(results, detail) if detail else ()
+                yield from paragraphs(item)
             case list() | tuple():
                 yield from (block for part in item for block in self.blocks(part, detail))
             case _ if isinstance(item, str | Verbatim) or is_number(item):
@@ -141,10 +145,11 @@ class Reader(NamedTuple):
             case _ if given_data.is_table(item) or given_data.is_boolean(item) or _is_array(item):
                 yield from paragraphs([item])
             case _:
+                place = "an answer" if self.as_answer else "a document"
                 raise InputTypeError(
-                    f"A {type(item).__name__} cannot go into a document. Add a result, a "
-                    "derivation, a table such as .summary(), a distribution, a data frame, a "
-                    "document, or a matplotlib figure."
+                    f"A {type(item).__name__} cannot go into {place}. Add a result, a "
+                    "derivation, a table such as .summary(), a distribution, a data frame, "
+                    f"{'a document, ' * (not self.as_answer)}or a matplotlib figure."
                 )
 
 

@@ -11,11 +11,13 @@ from symbayes.algebra.regions import Points
 from symbayes.data.reading import read_scalar
 from symbayes.derivation.tree import Label, Leaf, Prose
 from symbayes.distributions.distribution import Distribution
-from symbayes.documents.prose import is_number, read_prose
+from symbayes.documents.given_data import is_boolean, values_of
+from symbayes.documents.prose import is_number, quoted, read_prose
 from symbayes.documents.wording import figure_of
 from symbayes.exact.categories import category, label_of
 from symbayes.exact.scalars import Poly, Scalar, symbols_of
 from symbayes.integration.univariate import Univariate
+from symbayes.printing import text
 from symbayes.results.decision import Decision
 from symbayes.results.estimates import Estimates
 from symbayes.results.named_answer import NamedAnswer
@@ -69,16 +71,23 @@ def keys(answer: object) -> tuple[Key, ...]:
         return (Written((), (" ".join(words),) * bool(words)),)
     if not groups[1:]:
         return tuple(groups[0][1])
+    names = [_name(item, number) for number, (item, _) in enumerate(groups, 1)]
+    if len({*map(text.prose, names)}) < len(names):  # as of the means of two posteriors
+        names = [_name(None, number) for number in range(1, len(names) + 1)]
     return tuple(
-        key._replace(name=(*_name(item, number), *[", "] * bool(key.name), *key.name))
-        for number, (item, found) in enumerate(groups, 1)
+        key._replace(name=(*name, *[", "] * bool(key.name), *key.name))
+        for name, (_, found) in zip(names, groups, strict=True)
         for key in found
     )
 
 
 def _flattened(answer: object) -> Iterator[object]:
-    if isinstance(answer, list | tuple) and not isinstance(answer, Bounds):
+    if results := quoted(answer):
+        yield from results
+    elif isinstance(answer, list | tuple) and not isinstance(answer, Bounds):
         yield from (item for part in answer for item in _flattened(part))
+    elif hasattr(answer, "to_list") or getattr(answer, "ndim", 0) == 1:  # an array or a series
+        yield from _flattened([*values_of(answer)])
     else:
         yield answer
 
@@ -95,6 +104,8 @@ def _keys(item: object) -> Iterator[Key]:
     match item:
         case NamedAnswer():
             yield Choice((), (item.value,))
+        case _ if is_boolean(item):
+            yield Choice((), (str(item).lower(),), ("true", "false"))
         case Result() if item.symbolic:
             yield Written((), (item.statement().sides[-1],))
         case Result():
@@ -157,4 +168,5 @@ def _candidates(distribution: Distribution, points: Points) -> Sequence[Scalar]:
         before = Univariate(distribution.variables[0], terms).points()
         stated += [before.values] if before else []
     holding = (values for values in stated if {*values}.issuperset(points.values))
-    return [*dict.fromkeys(min(holding, key=len, default=points.values))]
+    fewest = min(holding, key=len, default=points.values)
+    return [*dict.fromkeys(fewest)]

@@ -1,7 +1,7 @@
 """Users' prose: text, with mathematics, numbers, data, distributions and models among it."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
@@ -60,11 +60,25 @@ def read_prose(words: object) -> Prose:
     return tuple(word for piece in _pieces(words) for word in _words(piece))
 
 
+def _is_spaced(words: Sequence[object]) -> bool:
+    return any(isinstance(w, str) and w != w.strip() for w in words)
+
+
+def quoted(item: object) -> list[Result | Bounds] | None:
+    """The results in a list that is one sentence, such as ["It is ", mean, " kg."]; else None."""
+    if not (isinstance(item, list | tuple) and _is_spaced(item)):
+        return None
+    inline = str | Verbatim | sympy.Basic | Result | Bounds
+    if not all(isinstance(w, inline) or is_number(w) for w in item):
+        return None
+    return [w for w in item if isinstance(w, Result | Bounds)]
+
+
 def _pieces(words: object, outermost: bool = True) -> Iterator[object]:
     """A list is a sentence, and not data, if some text in it has a space at an end."""
     if isinstance(words, list | tuple) and not isinstance(words, Bounds):
-        spaced = any(isinstance(w, str) and w != w.strip() for w in words)
-        if spaced or (outermost and not all(map(is_number, words))) or not words:
+        mixed = outermost and not all(map(is_number, words))
+        if _is_spaced(words) or mixed or not words:
             yield from (piece for word in words for piece in _pieces(word, outermost=False))
             return
     yield words

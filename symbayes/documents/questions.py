@@ -181,7 +181,8 @@ def separate(content: Sequence[Content]) -> list[Question]:
         alone, parts = Citations(), []
         for place, own in group.items():
             prompt = [*scene * (not own.part), *own.prompt]
-            solution, asked = [*_opened(own.answer, alone, place)], asks(own, group)
+            whole = (item.in_full() if isinstance(item, Working) else item for item in own.answer)
+            solution, asked = [*_opened(whole, alone, place)], asks(own, group)
             marks = own.marks if asked else None
             parts.append(Part(place, prompt, solution, marks, own.keys * asked))
         found.append(Question(number, parts, _marks(group)))

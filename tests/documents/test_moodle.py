@@ -5,6 +5,8 @@ import re
 from dataclasses import replace
 
 import mpmath
+import numpy as np
+import pandas as pd
 import pytest
 import sympy
 from documents.moodle_reader import formulas, read
@@ -16,6 +18,7 @@ from sympy import Piecewise, Rational, symbols
 
 import symbayes as sb
 from symbayes import Discrete, Document, Gamma, Model, Normal, Poisson, tex
+from symbayes.documents import answer_table
 from symbayes.documents.formats import moodle
 from symbayes.errors import DocumentError
 
@@ -347,3 +350,26 @@ def test_a_question_repeats_the_earlier_parts_that_bring_in_its_data():
     asked = imported(paper)[1].asked.text
     assert re.search(r"(?s)not to be answered.*is gamma.*4 and 7.*This question\nFind its", asked)
     assert "Comment" not in asked
+
+
+def test_feedback_has_the_steps_of_a_handout_that_the_student_does_not_see():
+    model = Model(Poisson(lam).likelihood([4, 7]), Gamma(3, rate=2))
+    notes = Document().add(sb.handout(model, title="Calls")).section("Practice")
+    paper = notes.question("Find it.", model.posterior().variance())
+    assert "This goes on from “Calls”." in str(paper.with_solutions())
+    feedback = imported(paper)[0].feedback.text
+    assert "kernel of a gamma" in feedback and "goes on from" not in feedback
+
+
+def test_arrays_truth_values_and_sentences_are_marked():
+    assert asking(np.array([1.5, 2])).mark(1.5, 2) == asking(pd.Series([1.5, 2])).mark(1.5, 2) == 2
+    assert [asking(truth).mark("true") for truth in (True, np.True_, False)] == [1, 1, 0]
+    sentence = ["The mean of ", lam, " is ", Gamma(3, rate=2).mean(), " calls."]
+    assert asking(sentence).mark(1.5) == 1
+    solved = Document().question("Find it.", sentence).with_solutions()
+    assert str(solved).endswith("The mean of λ is 3/2 calls.")
+
+
+def test_answers_with_one_label_are_told_apart():
+    paper = Document().question("Find both.", [Gamma(a, rate=2).mean() for a in (3, 5)])
+    assert dict(answer_table.answers(paper.content)) == {"1 answer 1": "1.5", "1 answer 2": "2.5"}

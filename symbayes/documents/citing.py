@@ -190,7 +190,8 @@ class Citations:
         steps: list[Step] = []
         own: set[Printed] = set()
         for run, known in self._entered(working, place):
-            steps += _citing([pair for pair in run if pair[1] not in own], known, place)
+            new = [pair for pair in run if pair[1] not in own]
+            steps += _citing(new, known, place, opens=not steps)
             own.update(printed for _, printed in run)
         if steps != working.steps:  # the new steps keep clear of the letters of the old
             steps = named_apart([*working.steps, *steps])[len(working.steps) :]
@@ -210,6 +211,8 @@ def _in_pieces(run: _Run) -> Iterator[Printed]:
 def _divided(step: Step, printed: Printed, known: _Known, place: Place | None) -> _Run:
     """Where the same data are put in again, the chains that are known and then the others."""
     if step.abridged is None or printed in known or printed.only() not in known:
+        return [(step, printed)]
+    if not step.table and all(isinstance(w, str) for w in step.reason):  # words that fit any data
         return [(step, printed)]
     chains = [*zip(step.equations, printed.chains, strict=True)]
     old = tuple(chain for chain, source in chains if printed.only(source) in known)
@@ -238,11 +241,11 @@ def _stretches(run: _Run, known: _Known) -> Iterator[_Run]:
         yield stretch
 
 
-def _citing(run: _Run, known: _Known, place: Place | None) -> Iterator[Step]:
+def _citing(run: _Run, known: _Known, place: Place | None, opens: bool) -> Iterator[Step]:
     """The steps that are new, with each stretch of old ones recalled if more rests on it."""
     done, cited = 0, set[str]()
     for stretch in _stretches(run, known):
-        steps, first, done = [step for step, _ in stretch], not done, done + len(stretch)
+        steps, first, done = [step for step, _ in stretch], opens and not done, done + len(stretch)
         later = [step for step, printed in run[done:] if printed not in known]
         where = _source(stretch, known)
         if stretch[0][1] not in known:

@@ -1,9 +1,11 @@
 """`exam`: a paper and a key for each student, or a question bank; and a table of all answers."""
 
 import os
+import sys
 from collections import deque
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -58,7 +60,7 @@ def exam(
     output = _Bank(target) if banked else _Papers(target, failures)
     for student in progress(roster, "students"):
         try:
-            with apart():
+            with apart(), _closing_figures():
                 paper = _variant(build, student.generator(stream), student, verdicts)
                 rows[student] = _answers(paper)
                 output.add(student, paper)
@@ -74,6 +76,22 @@ def exam(
         stale = [s.name for s in failures if not banked and any(map(Path.exists, output.paths(s)))]
         raise _failure(failures, stale, len(done)) from next(iter(failures.values()))
     return {student.given: output.paths(student) for student in roster}
+
+
+@contextmanager
+def _closing_figures() -> Iterator[None]:
+    """pyplot would keep every student's figures, and a notebook would show them all."""
+
+    def opened() -> set[int]:
+        pyplot = sys.modules.get("matplotlib.pyplot")
+        return {*pyplot.get_fignums()} if pyplot else set()
+
+    before = opened()
+    try:
+        yield
+    finally:
+        for number in opened() - before:
+            sys.modules["matplotlib.pyplot"].close(number)
 
 
 @watched

@@ -219,3 +219,15 @@ def test_the_table_holds_whole_numbers_in_full_and_others_to_six_digits(tmp_path
     exam(lambda rng: Document().question("A.", answers), ["Ada"], tmp_path / "test.md")
     _, *cells = table(tmp_path)["Ada"].values()
     assert cells == ["123456789", "0", "-2.5", "0.333333", "8.70981e-603"]  # 2⁻²⁰⁰⁰
+
+
+def test_the_figures_that_a_variant_opens_are_closed(tmp_path):
+    from matplotlib import pyplot
+
+    def drawing(rng):
+        return Document().question("Draw it.", answer=Beta(2, 3).plot())
+
+    own, before = pyplot.figure(), pyplot.get_fignums()
+    exam(drawing, ["Ada"], tmp_path / "test.md")
+    assert pyplot.get_fignums() == before and [*(tmp_path / "solutions").glob("*.png")]
+    pyplot.close(own)

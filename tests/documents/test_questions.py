@@ -1,6 +1,7 @@
 """Parts, marks, and solutions that cite each other."""
 
 import pickle
+import re
 
 import pytest
 from sympy import Piecewise, oo, symbols
@@ -20,6 +21,7 @@ from symbayes import (
     Poisson,
     SymbayesError,
     Uniform,
+    exercise_sheet,
     handout,
     t_test,
 )
@@ -163,3 +165,13 @@ def test_a_formula_from_a_second_part_is_recalled_and_an_idle_prior_is_not():
     _, second, third = parts(t_test(x), t_test(x).effect.pdf(1), t_test(x, interval=(0, oo)))
     assert "InverseGamma" not in second
     assert "From part (b), Λ(δ) =" in third
+
+
+def test_a_second_sheet_does_not_cite_the_numbers_of_the_first():
+    one, two = (
+        exercise_sheet(Gamma(shape, rate=1), batches, sampling=Poisson(lam))
+        for shape, batches in ((2, [[3, 5], [4]]), (3, [[1, 0], [2]]))
+    )
+    later = key(Document().add(one).add(two)).split("Solution 12")[1]
+    assert "numbers of Question 5" not in later and "405/2048" in later
+    assert not re.search(r"[2-9]\. Begin", later)

@@ -163,12 +163,16 @@ class Image(FromTerms):
         return replaced(steps, origin=tuple, in_letters=None, in_numbers=named)
 
     def _as_integral(self, query: str, whole: Result) -> Continuation | None:
-        """One step after its own working, which has left the density as an integral."""
+        """One step after its own working, which has left the density as a formula or integral."""
         steps = whole.explanation
-        if self._has_short_formula or whole.symbolic or not isinstance(steps, Continuation):
+        if whole.symbolic or not isinstance(steps, Continuation):
+            return None
+        change = self._in_letters() if query == "density" and whole else None
+        written = change is not None and change.ends_on_formula(self._terms)
+        if self._has_short_formula and not written:
             return None
         assert whole.label is not None
-        query = "formula" if query == "density" and self._short_parts else query
+        query = "formula" if query == "density" and (written or self._short_parts) else query
         last = partial(functions.from_integral, query, whole.label, whole.kernel)
         return replaced(steps, in_letters=None, in_numbers=last)
 
@@ -289,7 +293,10 @@ class Image(FromTerms):
         return self._carried(own, change, quantile_steps.label(share))
 
     def _from_source_quantile(self, q: fmpq, whole: Result) -> Continuation | None:
-        """A monotone function needs no density for its quantiles, though it is a family."""
+        """A monotone function needs no density for its quantiles, though it is a family. Nor does
+        one whose cdf is an integral."""
+        if self._source.dimension > 1 and isinstance(whole.explanation, Continuation):
+            return replaced(whole.explanation, origin=partial(self._changed, density=False))
         steps, alone = (
             whole.explanation,
             self._source.dimension == 1 and self.variables == self._own,
@@ -364,13 +371,18 @@ class Image(FromTerms):
         return found.lettered if (found := self._in_letters()) else None
 
     def origin(self) -> Iterator[Step]:
+        return self._changed(density=True)
+
+    def _changed(self, *, density: bool) -> Iterator[Step]:
         yield from self._given.origin()
         (x,), own = self._own, Univariate(self._own[0], self._terms)
         if found := self._in_letters():
             steps = found.steps(self._terms)
         else:
             moved = Univariate(x, self._posed).terms
-            steps = functions.in_numbers(self._expr, self._joint, moved, own, self.role)
+            steps = functions.in_numbers(
+                self._expr, self._joint, moved, own, self.role, density=density
+            )
         yield from distribution_steps.held_to_joint(steps, self._posed, own.terms, x)
         if self.variables != self._own:
             yield functions.renaming(x, self.variables[0])
@@ -474,7 +486,11 @@ class ExtremeImage(Image):
 
     def _from_source_quantile(self, q: fmpq, whole: Result) -> Continuation | None:
         """A search along the product of the cdfs needs no density."""
-        if self.form or whole.kernel.closed or not isinstance(whole.explanation, Continuation):
+        from symbayes.distributions.queries.quantiles import log_survival
+
+        if self.form or not isinstance(whole.explanation, Continuation):
+            return None
+        if whole.kernel.closed and log_survival(self.univariate) is None:
             return None
         return replaced(whole.explanation, origin=partial(self._steps, extreme_steps.cdf_steps))
 

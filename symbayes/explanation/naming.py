@@ -254,6 +254,11 @@ def conditional(x: Symbol, given: Prose) -> Node:
     return Label("", arguments=(Leaf(x), " | ", *given)) if given else Leaf(x)
 
 
+def follows(x: Symbol, given_data: bool) -> Prose:
+    """x | data ~, before the name of a distribution."""
+    return conditional(x, ("data",) * given_data), " ~ "
+
+
 def show_density(term: Term) -> Node:
     """A normaliser in letters is cancelled against the rest, if that leaves a short formula."""
     if any(isinstance(base, SolvedIntegral) and base.symbols for base in term.kernel.powers):

@@ -28,7 +28,7 @@ from symbayes.data.reading import read_count, read_scalar, shown
 from symbayes.derivation import tree
 from symbayes.derivation.answer_forms import regrouped, show_answer, with_one_product
 from symbayes.derivation.claims import answering
-from symbayes.derivation.display import settled, short_formula, show
+from symbayes.derivation.display import quoted, settled, short_formula, show
 from symbayes.derivation.formulas import between, show_expression
 from symbayes.derivation.tree import Equation, Explanation, Leaf, Node, Prose, Step, equation, step
 from symbayes.errors import DivisionError, InputError, InputTypeError, SymbayesError
@@ -349,6 +349,17 @@ class Bounds(NamedTuple):
     lower: Result
     upper: Result
 
+    @property
+    def derivation(self) -> Derivation:
+        """The steps to both ends. Those that they share are given once."""
+        first, second = (end.derivation.steps for end in self)
+        lower, upper = (_in_words(end.kernel) for end in self)
+        last = step(("So the interval runs from ", lower, " to ", upper, "."), detail="brief")
+        # A proviso that closes both comes last.
+        shared = first[-1:] if first[-1:] == second[-1:] else ()
+        own = (s for s in second if not any(_read_alike(s, earlier) for earlier in first))
+        return Derivation([*first[: len(first) - len(shared)], *own, last, *shared])
+
     def __repr__(self) -> str:
         return f"[{', '.join(map(text.inline, self._statements()))}]"
 
@@ -357,6 +368,14 @@ class Bounds(NamedTuple):
 
     def _statements(self) -> list[Equation]:
         return [NumberStyle().answer(end.statement()) for end in self]
+
+
+def _read_alike(a: Step, b: Step) -> bool:
+    return a == b or (a.reason == b.reason and text.steps([a], "full") == text.steps([b], "full"))
+
+
+def _in_words(value: Kernel) -> Node:
+    return quoted(value, settled(value)[-1])
 
 
 def _operand(x: Any) -> Result:

@@ -202,7 +202,7 @@ def words(result):
 
 def test_the_working_where_there_is_no_formula():
     arms = Joint({a: Beta(55, 1147), b: Beta(79, 1103)})
-    assert "P(δ ≤ t) = ∫ p_a(a) F_b(a + t) da" in words(peak := arms.marginal(b - a).mode())
+    assert "∫[0 to 1] p_a(a) F_b(a + t) da" in words(peak := arms.marginal(b - a).mode())
     assert "one peak" in words(peak) and peak.derivation.verify()
     assert "(1 − F_a(b(1 − t))) db" in words(arms.marginal(1 - a / b))
     assert "Root" not in str(arms.marginal(log(b / a)).median())

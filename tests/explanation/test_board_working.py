@@ -146,7 +146,7 @@ def test_a_normal_pair_has_its_covariance_in_its_matrix():
 
 def test_a_hierarchy_goes_by_the_law_of_total_expectation():
     found = sb.Joint({theta: sb.Beta(2, 3), x: sb.Binomial(10, theta)}).covariance(x, theta)
-    assert found == Rational(2, 5) and "E[θx] = E[10θ²] = 2" in working(found)
+    assert found == Rational(2, 5) and "E[10θ²] = 10 Var(θ) + 10 E[θ]²" in working(found)
 
 
 def test_a_family_given_an_event_is_that_family_cut():

@@ -9,7 +9,7 @@ from flint import arb, fmpq
 from symbayes.algebra.cuts import in_order, slices
 from symbayes.algebra.evaluation import compare, enclosure, short_value, sign
 from symbayes.algebra.factors import SolvedIntegral
-from symbayes.algebra.kernel import ONE, ZERO, Kernel, as_kernel, base_symbols, total
+from symbayes.algebra.kernel import ONE, ZERO, Kernel, as_kernel, base_symbols, exponential, total
 from symbayes.algebra.regions import Interval, Points, Region
 from symbayes.algebra.sorting import position
 from symbayes.algebra.terms import Term
@@ -19,7 +19,7 @@ from symbayes.distributions.queries.incremental_cdf import IncrementalCdf
 from symbayes.errors import InputError, UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.factoring import cancel
-from symbayes.exact.polynomials import coefficients
+from symbayes.exact.polynomials import coefficients, derivative
 from symbayes.exact.scalars import HALF, Poly, Scalar, Symbol, as_integer, symbols_of, variable
 from symbayes.explanation.in_numbers import quantile_steps
 from symbayes.integration import atoms
@@ -51,6 +51,7 @@ _SMALL = fmpq(1, 2**10)  # of a variable that is sought in units of its own
 _FEW_COMPONENTS = 12  # of a mixture, whose integrals cost less than the import of NumPy
 _USUAL_DEPTH = 3  # bits below 1 of a tail that a mesh's error bound has room for
 _LEAST_ON_LINE = fmpq(1, 10**6)  # a smaller tail is quicker to integrate by itself
+_CONFIRMING_BITS = 14
 _MASS_DIGITS = 60  # digits of a probability that may stand in a closed form
 
 
@@ -173,6 +174,12 @@ def _within(dist: Univariate, q: fmpq, before: Scalar | None, after: Scalar | No
     lower, upper, kernels = pieces[i]
     if upper is not None and overshoot(i) == 0:
         return _exactly(dist, q, upper, partial(quantile_steps.proved, dist, q, upper))
+    if (exponent := log_survival(dist)) is not None:
+        axis, hazard = Interval(lower, upper), as_kernel(-derivative(exponent, dist.x))
+        span = Integrand(hazard * exponential(exponent), dist.x, axis, Region({dist.x: axis}))
+        if inverse := invert(span, q):
+            steps = partial(quantile_steps.by_survival, dist, q, exponent, inverse.value)
+            return _exactly(dist, q, inverse.value, steps)
     varying = {kernel.split(frozenset({dist.x}))[0] for kernel in kernels}
     if len(varying) == 1:
         span = Integrand(
@@ -188,10 +195,30 @@ def _within(dist: Univariate, q: fmpq, before: Scalar | None, after: Scalar | No
     # Over a constant from quadrature no root can be proved exact, so its digits can wait.
     if all(term.kernel.closed for term in dist.terms):
         known = problem.solved(COSTLY_BITS if meshed else ROOT_BITS)
-        if (guess := algebraic_guess(known)) is not None and _is_root(dist, q, guess):
+        if (guess := algebraic_guess(known)) and meshed:
+            # So few bits fit a short number by chance, and to refute it exactly can take minutes.
+            with suppress(UnsolvedError):
+                known = problem.solved(COSTLY_BITS + _CONFIRMING_BITS, known)
+                guess = algebraic_guess(known)
+        if guess is not None and _is_root(dist, q, guess):
             return _exactly(dist, q, guess, partial(quantile_steps.proved, dist, q, guess))
     value = as_kernel((CostlyRoot if meshed else IsolatedRoot)(problem, known))
     return Result(value, quantile_steps.label(q), partial(quantile_steps.search, dist, q, value))
+
+
+def log_survival(dist: Univariate) -> Scalar | None:
+    """The logarithm of P(X > x) if it is a quadratic, as for the first of some failures."""
+    if dist.symbols or dist.discrete or len(dist.pieces) != 1:
+        return None
+    _, upper, kernels = dist.pieces[0]
+    exponent = kernels[0].exponent
+    degrees = {*(coefficients(exponent, dist.x) or ())}
+    if upper is not None or len(kernels) < 2 or not {2} <= degrees <= {0, 1, 2}:
+        return None
+    if not all(k.exponent == exponent and _is_plain(k, dist.x) for k in kernels):
+        return None
+    hazard = total(k / exponential(exponent) for k in kernels).exact
+    return exponent if cancel(hazard + derivative(exponent, dist.x)) == 0 else None
 
 
 def _clipped(piece: Piece, lower: Scalar | None, upper: Scalar | None) -> Piece | None:

@@ -14,7 +14,7 @@ from symbayes.algebra.regions import Interval
 from symbayes.algebra.terms import Term, times
 from symbayes.derivation.claims import closing
 from symbayes.derivation.compact import reduced
-from symbayes.derivation.display import show, show_value
+from symbayes.derivation.display import quoted, settled, show, show_value
 from symbayes.derivation.formulas import symbol_order
 from symbayes.derivation.integral_display import posed_as, show_integral
 from symbayes.derivation.tree import (
@@ -156,11 +156,17 @@ def conditional_steps(
     yield closing(reason, label, *divided(both.kernel, condition.kernel), value=value)
 
 
+def _as_found(value: Kernel) -> Node:
+    """A value that an earlier step ended on: its digits, if it has no short exact form."""
+    return quoted(value, settled(value)[0])
+
+
 def variance_steps(first: Earlier, second: Earlier, label: Label, value: Kernel) -> Iterator[Step]:
     steps = list(first.explanation())
     yield from steps
     yield from (s for s in second.explanation() if s not in steps)
-    written = Sum((show_value(second.kernel), Negative(Power(show_value(first.kernel), show(2)))))
+    square, mean = (_as_found(moment.kernel) for moment in (second, first))
+    written = Sum((square, Negative(Power(mean, show(2)))))
     reason = "The variance is the mean of the square less the square of the mean."
     yield closing(reason, label, written, value=value)
 

@@ -6,15 +6,17 @@ from functools import cache
 from flint import fmpq
 
 from symbayes.algebra.evaluation import compare, short_value, significant
-from symbayes.algebra.kernel import Kernel, as_kernel
-from symbayes.algebra.regions import Condition, Interval
+from symbayes.algebra.kernel import Kernel, as_kernel, exponential
+from symbayes.algebra.regions import Condition, Interval, Region
+from symbayes.algebra.terms import Term
 from symbayes.derivation.arithmetic import put_in
 from symbayes.derivation.claims import closing, evaluation
 from symbayes.derivation.compact import filled, reduced
 from symbayes.derivation.display import decimal, quoted, quoted_end, show, show_value
-from symbayes.derivation.integral_display import show_integral, show_over
+from symbayes.derivation.integral_display import posed_as, show_integral, show_over
 from symbayes.derivation.tree import (
     IT,
+    Call,
     Claimed,
     Decimal,
     Equation,
@@ -52,6 +54,12 @@ def label(q: fmpq) -> Label:
     return Label(f"{q} quantile" if q.height_bits() < 40 else "quantile")
 
 
+def _chance(q: fmpq) -> Node:
+    from symbayes.explanation.letters.formulas import chance  # a value alone loads no letters
+
+    return chance(q)
+
+
 def _letter(dist: Univariate) -> Leaf:
     """A letter for the quantile, which the distribution does not use."""
     return Leaf(unused_symbols(["t"], {x.name for term in dist.terms for x in term.symbols})[0])
@@ -72,7 +80,7 @@ def _definition(x: Symbol, q: fmpq, t: Node, given_data: bool = False) -> Prose:
         " at which ",
         _cdf(x, t, given_data=given_data),
         " reaches ",
-        quoted(q),
+        _chance(q),
     )
 
 
@@ -129,7 +137,7 @@ def jump(
     yield Step(words, table=Table(header, filled(rows)))
     at, before = quoted(value), cell(dist.between(None, value, short=True))
     reason = (
-        *("Just before ", at, " the total is ", *before, ", which is short of ", quoted(q)),
+        *("Just before ", at, " the total is ", *before, ", which is short of ", _chance(q)),
         *(". At ", at, " it is ", *cell(dist.between(None, value)), ", which is not."),
     )
     yield _answer(reason, q, value)
@@ -139,7 +147,7 @@ def _equation(dist: Univariate, q: fmpq, t: Node) -> Prose:
     words = (*_definition(dist.x, q, t), ".")
     if q <= HALF:
         return words
-    return (*words, " That leaves ", _cdf(dist.x, t, " > "), " = ", quoted(1 - q), " above it.")
+    return (*words, " That leaves ", _cdf(dist.x, t, " > "), " = ", _chance(1 - q), " above it.")
 
 
 def proved(dist: Univariate, q: fmpq, value: Scalar) -> Iterator[Step]:
@@ -153,6 +161,24 @@ def proved(dist: Univariate, q: fmpq, value: Scalar) -> Iterator[Step]:
     given = tuple(c.expression() for term in dist.terms for c in term.region.given)
     yield Step(words, (evaluation(posed, value=area.kernel),), assuming=given)
     yield _answer("That is enough, and at any smaller value the probability falls short.", q, value)
+
+
+def by_survival(dist: Univariate, q: fmpq, exponent: Scalar, value: Scalar) -> Iterator[Step]:
+    """Where the upper tail is the exponential of a quadratic."""
+    t = _letter(dist)
+    power = as_kernel(exponent).subs({dist.x: variable(t.expr)}).exact
+    beyond = Condition(variable(dist.x) - variable(t.expr))
+    inside = Region({t.expr: Interval(dist.pieces[0].lower, None)}).facts()
+    posed = posed_as([Term(part.kernel, part.region.where([beyond])) for part in dist.parts])
+    tail = Equation(
+        (_cdf(dist.x, t, " > "), show(exponential(power))), posed=posed, assuming=inside
+    )
+    yield Step((*_equation(dist, q, t), " With the formulas,"), (tail,), detail="brief")
+    sides = show(-power), Negative(Call("log", (_chance(1 - q),)))
+    quadratic = Equation(sides, where=((t.expr, show(value)),))
+    words = ("Set that equal to ", _chance(1 - q), ", and take logarithms.")
+    yield Step(words, (quadratic,), detail="brief")
+    yield _answer("Solve the quadratic, and take its larger root.", q, value)
 
 
 def _less(node: Node, s: Scalar) -> Node:
@@ -232,7 +258,7 @@ def search(dist: Univariate, q: fmpq, value: Kernel) -> Iterator[Step]:
         shown, area = Decimal(Digits(mantissa, near.exponent, True)), tail(mantissa)
         side = "more than " if compare(area, target) > 0 else "less than "
         place, reached = quoted(unit * mantissa, shown), quoted(area, decimal(area, 9))
-        rows.append(((place,), ("≈ ", reached), (side, quoted(target))))
+        rows.append(((place,), ("≈ ", reached), (side, _chance(target))))
     header = ((t,), (_cdf(dist.x, t, " > " if q > HALF else " ≤ "),), ("which is",))
     reason = (
         "No formula for the root was found, so close in on it from both sides. "

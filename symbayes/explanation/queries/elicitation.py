@@ -16,6 +16,7 @@ from symbayes.derivation.tree import (
     Fraction,
     Leaf,
     Node,
+    Power,
     Product,
     Prose,
     Quantity,
@@ -86,17 +87,37 @@ class Elicited(NamedTuple):
 
     chosen: Prose
     steps: Callable[[Iterable[Symbol]], Iterator[Step]]
+    arithmetic: Callable[[], Prose] = tuple
 
     def summary(self, x: Symbol, description: Prose) -> Iterator[Step]:
         """All that a model's working says of it."""
-        words = ("The prior of ", Leaf(x), " is chosen to have ", *self.chosen, ". That gives ")
-        yield Step((*words, *description, "."), detail="brief")
+        words = ("The prior of ", Leaf(x), " is chosen to have ", *self.chosen, ". ")
+        yield Step((*words, *self.arithmetic(), "That gives ", *description, "."), detail="brief")
 
 
 def from_moments(named: Named, mean: Scalar, spread: Scalar, squared: bool) -> Elicited:
     name = " and the variance " if squared else " and the standard deviation "
     chosen = ("the mean ", _typed(mean), name, _typed(spread))
-    return Elicited(chosen, partial(_moment_steps, named, mean, spread, squared))
+    given = named, mean, spread, squared
+    return Elicited(chosen, partial(_moment_steps, *given), partial(_matched, *given))
+
+
+def _matched(named: Named, mean: Scalar, spread: Scalar, squared: bool) -> Prose:
+    """How the arguments of a beta or a gamma come from numbers, in one sentence with no letters."""
+    if not (isinstance(mean, fmpq) and isinstance(spread, fmpq)) or named.family not in CDFS:
+        return ()
+    m, v = _typed(mean), _typed(spread) if squared else Power(_typed(spread), number(2))
+    a, b = by_moments(named.family, mean, spread if squared else spread**2).values()
+    if named.family == "Gamma":
+        shape, rate = quoted(a, Fraction(Power(m, number(2)), v)), quoted(b, Fraction(m, v))
+        return (
+            "The mean is shape/rate and the variance is the mean over the rate, so the shape is ",
+            *(shape, " and the rate is ", rate, ". "),
+        )
+    return (
+        "The two arguments add up to mean × (1 − mean)/variance − 1, which is ",
+        *(_typed(a + b), ", and the first has the share ", m, " of that. "),
+    )
 
 
 def from_quantiles(

@@ -532,6 +532,6 @@ def density_steps(extreme: Extreme, definition: Prose, given_data: bool) -> Iter
         if has_long_constant(term):
             kernel = show_arranged(shape(term.kernel, frozenset({x})))
             chain = replace(chain, sides=(label, kernel), up_to_constant_in=(x,))
-        follows = (Leaf(x), " | data ~ " if given_data else " ~ ", *form.description())
+        follows = (*naming.follows(x, given_data), *form.description())
         words = ("With the formulas put in, ", *follows, ".")
         yield Step(words, (chain,), detail="brief", claims=tuple(form.claims()), particular=True)

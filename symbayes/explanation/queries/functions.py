@@ -15,7 +15,7 @@ from symbayes.algebra.cells import cells
 from symbayes.algebra.cuts import in_order, slices
 from symbayes.algebra.evaluation import short_value
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel, product, total
-from symbayes.algebra.regions import Axis, Condition, Points, Region
+from symbayes.algebra.regions import Axis, Condition, Interval, Points, Region
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
 from symbayes.derivation.arithmetic import put_in
@@ -23,6 +23,7 @@ from symbayes.derivation.claims import closing, evaluation
 from symbayes.derivation.compact import filled, reduced
 from symbayes.derivation.display import (
     quoted,
+    quoted_end,
     quoted_expression,
     show,
     show_arranged,
@@ -38,9 +39,11 @@ from symbayes.derivation.formulas import (
 from symbayes.derivation.integral_display import posed_as, show_integral, throughout
 from symbayes.derivation.shortest_forms import arranged, length
 from symbayes.derivation.tree import (
+    Abbreviation,
     Call,
     Equation,
     Explanation,
+    Integral,
     Label,
     Leaf,
     Negative,
@@ -51,6 +54,7 @@ from symbayes.derivation.tree import (
     Quantity,
     Step,
     Sum,
+    Summation,
     Table,
     equation,
     step,
@@ -200,9 +204,21 @@ class _Change:
             if (slope := self.jacobian(image)) != ONE:
                 factors.append(quoted(slope, _shortest(slope)))
             terms.append(product_of(factors))
-        whole = sum_of(terms)
-        discrete = all(self.term.region.axes[v].discrete for v in self.others)
-        return Over(whole, tuple(self.others), discrete) if self.others else whole
+        return self.over_others(sum_of(terms))
+
+    def over_others(self, body: Node) -> Node:
+        """The integral or sum over the other variables, with limits if each has its own."""
+        region = self.term.region
+        axes = {v: region.axes[v] for v in self.others}
+        ends = (e for a in axes.values() if not isinstance(a, Points) for e in (a.lower, a.upper))
+        tied = region.conditions or any(symbols_of(e) & region.variables for e in ends if e)
+        if axes and (tied or any(isinstance(a, Points) for a in axes.values())):
+            return Over(body, tuple(axes), all(a.discrete for a in axes.values()))
+        for v, axis in reversed(axes.items()):
+            assert not isinstance(axis, Points)
+            sign = Summation if axis.discrete else Integral
+            body = sign(body, v, quoted_end(axis.lower, -1), quoted_end(axis.upper, 1))
+        return body
 
 
 class Transformation(Outcome):
@@ -264,10 +280,16 @@ class Transformation(Outcome):
 
 
 def in_numbers(
-    expr: Expr, joint: Sequence[Term], moved: Sequence[Term], dist: Univariate, role: str
+    expr: Expr,
+    joint: Sequence[Term],
+    moved: Sequence[Term],
+    dist: Univariate,
+    role: str,
+    *,
+    density: bool = True,
 ) -> Iterator[Step]:
     """From the `joint` distribution of the expression's variables, through the terms that have
-    `moved` to x, to the distribution of x."""
+    `moved` to x, to the distribution of x. A quantile needs no `density`."""
     x, given_data = dist.x, role.startswith("posterior")
     found = [cell for term in joint for cell in cells(term)]
     if len(found) == 1 and (known := _known_values(found[0])):
@@ -309,11 +331,13 @@ def in_numbers(
             pieces = []  # the name says more than a formula in such numbers
         if change and change.branches:
             independent |= bool(mixed) and all(len(t.region.axes) == 2 for t in found)
-            yield from (change.opening(), _integrating(change, independent))
             numerical = not any(part.kernel.closed for part in dist.parts)
             long = numerical or _is_unwieldy(dist, form)
             partly = not all(part.kernel.closed for part in dist.parts)
-            if independent and long and (cdf := _by_conditioning(change, partly)):
+            cdf = _by_conditioning(change, forms, partly, density) if independent and long else None
+            if density or not cdf:
+                yield from (change.opening(), _integrating(change, independent))
+            if cdf:
                 pieces = [cdf]
             elif numerical and found[1:] and not form:
                 pieces = [step("It is found numerically, to certified digits.")]
@@ -322,7 +346,7 @@ def in_numbers(
             yield cases or step(_by_cases(x, expr, dist), detail="brief")
         yield from pieces
     if form:
-        follows = (Leaf(x), " | data ~ " if given_data else " ~ ", *form.description())
+        follows = (*naming.follows(x, given_data), *form.description())
         yield Step(("So ", *follows, "."), detail="brief", claims=tuple(form.claims()))
     elif points:
         yield from distribution_steps.conclusion([x], dist.posed, role)
@@ -385,33 +409,58 @@ def _cases(x: Symbol, expr: Expr, joint: Sequence[Term]) -> Step | None:
     return Step(words, table=Table(header, filled(rows), keys=len(variables)), detail="brief")
 
 
-def _by_conditioning(change: _Change, numerical: bool) -> Step | None:
-    """The cdf as an average of that of u, where x is linear in u."""
-    u, x, region = change.u, change.x, change.term.region
-    line = linear(from_sympy(change.expr), u)
-    if change.discrete or not (line and (side := sign_on(line[1], region))):
-        return None
+def _by_conditioning(
+    change: _Change, forms: Mapping[Symbol, naming.Form], numerical: bool, after_density: bool
+) -> Step | None:
+    """The cdf as an average of that of u, where x ≤ t is a bound on u."""
+    u, x, region, value = change.u, change.x, change.term.region, from_sympy(change.expr)
     (t,) = unused_symbols(["t"], {v.name for v in (x, *change.expr.free_symbols)})
+    top, bottom = map(from_sympy, sympy.together(t - change.expr).as_numer_denom())
+    line, flip = linear(top, u), sign_on(bottom, region)
+    if change.discrete or not (line and flip):
+        return None
+    span = Interval(None, None)
+    if t in symbols_of(line[1]) and sign_on(value, region) == 1:  # as for a ratio of odds
+        span = Interval(fmpq(), fmpq(1) if sign_on(cancel(1 - value), region) == 1 else None)
+    known = replace(region, axes={**region.axes, t: span})
+    if not (side := -flip * (sign_on(line[1], known) or 0)):
+        return None
     image = substitute(change.images[0], {x: variable(t)})
-    own = _density_at(u, quoted(image, arranged(image)), change.given_data)
+    edge = quoted(image, arranged(image))
+    own = _density_at(u, edge, change.given_data)
     cdf: Node = Label("F", own.subscript, own.arguments)
-    cdf = cdf if side > 0 else Label("", arguments=("1 − ", cdf))
-    weights = [_density_at(v, Leaf(v), change.given_data) for v in change.others]
-    event = Label("P", arguments=(Leaf(x), " ≤ ", Leaf(t), *[" | data"] * change.given_data))
-    discrete = all(region.axes[v].discrete for v in change.others)
-    average = Over(product_of([*weights, cdf]), tuple(change.others), discrete)
+    weights: list[Node] = [_density_at(v, Leaf(v), change.given_data) for v in change.others]
+    laws = {v: naming.gathered(form.usual([v]) or ()) for v, form in forms.items()}
+    plain = len(laws) == 2 and all(len(own) == 1 for own in laws.values())
+    plain = plain and not any(axis.discrete for axis in region.axes.values())
+    if plain:
+        (law,), (other,) = laws[u], laws[change.others[0]]
+        part = Term(law.kernel, law.region.where([Condition(image - variable(u))]))
+        cdf, weights = Abbreviation(cdf, posed_as([part])), [Quantity(weights[0], other.kernel)]
+    cdf = cdf if side > 0 else Sum((quoted(1), Negative(cdf)))
+    below = (Leaf(x), " ≤ ", Leaf(t))
+    event = Label("P", arguments=(*below, *[" | data"] * change.given_data))
+    average = change.over_others(product_of([*weights, cdf]))
+    others = listed(map(Leaf, change.others))
     words = (
-        *(
-            "In the same way, with ",
-            Label("F", own.subscript),
-            " for the distribution function of ",
-        ),
-        *(Leaf(u), ", ", Label("", arguments=(event, " = ", average)), ". "),
-        "Such integrals are found numerically, and every digit given is certified."
+        *(() if after_density else ("Put ", *definition(x, change.expr), ". ")),
+        *("With ", *others, " fixed, ", Label("", arguments=below), " is the event "),
+        Label("", arguments=(Leaf(u), " ≤ " if side > 0 else " ≥ ", edge)),
+        *(*[","] * bool(place := naming.where(Term(ONE, Region({t: span})))), *place),
+        *(". Its probability comes from ", Label("F", own.subscript), ", the distribution "),
+        *("function of ", Leaf(u), ". Average that over ", *others, ". "),
+        "This is found numerically, to certified digits."
         if numerical
-        else "These integrals have formulas, which are too long to be worth writing out.",
+        else "This has a formula, which is too long to be worth writing out.",
     )
-    return Step(words, detail="brief", assuming=tuple(c.expression() for c in region.facts()))
+    at_edge = Equation((show_expression(change.expr), Leaf(t)), where=((u, show(image)),))
+    facts = tuple(c.expression() for c in known.facts())
+    if not plain:
+        words += (" So ", Label("", arguments=(event, " = ", average)), ".")
+        return Step(words, detail="brief", assuming=facts, claims=(at_edge,))
+    inside = region.where([Condition(top * flip)])
+    chain = Equation((event, average), posed=posed_as([Term(law.kernel * other.kernel, inside)]))
+    return Step(words, (chain,), detail="brief", assuming=facts, claims=(at_edge,))
 
 
 def _integrating(change: _Change, independent: bool) -> Step:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from graphlib import TopologicalSorter
 
 import sympy
+from flint import fmpq
 
 from symbayes.algebra.cells import cells, independent_groups
 from symbayes.algebra.expressions import terms_of_expression
@@ -16,14 +17,25 @@ from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term, times
 from symbayes.derivation.arithmetic import put_in
 from symbayes.derivation.claims import closing
-from symbayes.derivation.display import quoted, quoted_expression
-from symbayes.derivation.formulas import show_expression
+from symbayes.derivation.display import quoted, quoted_expression, show
+from symbayes.derivation.formulas import scaled, show_expression, sum_of
 from symbayes.derivation.integral_display import throughout
 from symbayes.derivation.shortest_forms import arranged, length
-from symbayes.derivation.tree import Equation, Explanation, Label, Leaf, Node, Prose, Quantity, Step
+from symbayes.derivation.tree import (
+    Equation,
+    Explanation,
+    Label,
+    Leaf,
+    Node,
+    Power,
+    Prose,
+    Quantity,
+    Step,
+)
 from symbayes.errors import SymbayesError
 from symbayes.exact.factoring import cancel
-from symbayes.exact.scalars import Expr, Symbol, from_sympy, symbols_of
+from symbayes.exact.polynomials import coefficients
+from symbayes.exact.scalars import Expr, Scalar, Symbol, from_sympy, symbols_of, variable
 from symbayes.explanation import naming
 from symbayes.explanation.in_numbers import finite_steps
 from symbayes.explanation.letters.formulas import ending, figure
@@ -142,6 +154,8 @@ def _by_stages(
     for x in reversed([*TopologicalSorter(above).static_order()]):
         if x not in symbols_of(left):
             continue
+        if sides and not above[x] and symbols_of(left) == {x}:
+            sides += _in_mean_and_variance(left, x, laws[x].terms, labelled)
         others = (t.region for y in above[x] for t in laws[y].terms[:1])
         known = Region(given=tuple(c for region in others for c in throughout(region)))
         mean = integrate(t * Term(as_kernel(left), known) for t in laws[x].terms).kernel
@@ -159,6 +173,25 @@ def _by_stages(
     return [
         closing((opening, *stages, "."), labelled(quoted_expression(expr)), *sides, value=value)
     ]
+
+
+def _in_mean_and_variance(
+    quadratic: Scalar, x: Symbol, law: Sequence[Term], labelled: Callable[[Node], Label]
+) -> list[Node]:
+    """Its expectation, in those two by name and then in their values."""
+    found = {k: c for k, c in (coefficients(quadratic, x) or {}).items() if isinstance(c, fmpq)}
+    if 2 not in found or not found.keys() <= {0, 1, 2} or found != coefficients(quadratic, x):
+        return []
+    first, second = (integrate(t * as_kernel(variable(x) ** k) for t in law).kernel for k in (1, 2))
+    spread, own = as_kernel(cancel(second.exact - first.exact**2)), labelled(Leaf(x))
+
+    def written(mean: Node, variance: Node) -> Node:
+        terms: list[tuple[int, list[Node]]]
+        terms = [(2, [variance]), (2, [Power(mean, show(2))]), (1, [mean]), (0, [])]
+        return sum_of([scaled(found[k], factors) for k, factors in terms if k in found])
+
+    named = Quantity(replace(own, head="Var", brackets="()"), spread)
+    return [written(Quantity(own, first), named), written(figure(first), figure(spread))]
 
 
 def _in_moments(

@@ -94,6 +94,10 @@ class Outcome:
         elif self.closed and len(actual) == len(actual[0].region.axes) == 1:
             yield from self._normalised(self.closed, actual[0])
 
+    def ends_on_formula(self, actual: Sequence[Term]) -> bool:
+        """Whether it is no family, and yet its working gives the whole density."""
+        return not self.named and any(True for _ in self._conclusion(actual))
+
     def _normalised(self, closed: Term, actual: Term) -> Iterator[Step]:
         """The whole formula of a predictive that is no family, if its total is short."""
         d = LetteredDensity(self.lettered, self.role)
@@ -118,7 +122,7 @@ class Outcome:
     def _named(self, named: Named, actual: Sequence[Term], opening: Prose) -> Iterator[Step]:
         legend, new = self.legend, self.new
         assert self.closed is not None
-        follows = (Leaf(new), " | data ~ " if self.source.given_data else " ~ ")
+        follows = naming.follows(new, self.source.given_data)
         own = show_arranged(one_term(named, new).kernel)
         known = (*throughout(self.closed.region), *legend.facts)
         fits = legend.in_letters(

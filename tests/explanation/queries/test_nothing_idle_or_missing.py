@@ -10,6 +10,7 @@ from symbayes import (
     Beta,
     Binomial,
     Cauchy,
+    Discrete,
     Exponential,
     Gamma,
     Joint,
@@ -20,6 +21,7 @@ from symbayes import (
     Normal,
     Poisson,
     Uniform,
+    grid,
 )
 
 a, b, c, mu, theta = symbols("a b c mu theta")
@@ -205,3 +207,42 @@ def test_a_second_screening_test_stays_in_decimals():
     first = Model(positive, {"ill": 0.005, "well": 0.995}).posterior()
     text = working(Model(positive, first).posterior().probability("ill"))
     assert "1289" not in text and "0.07002/0.1256" in text
+
+
+def test_a_density_that_was_derived_in_full_is_not_normalised_again():
+    x = symbols("x")
+    derivation = Gamma(10, rate=500).marginal(exp(-20 * x)).pdf(0.7).derivation
+    derivation.verify()
+    assert "Put the value into that formula" in derivation.to_text()
+    assert "q(" not in derivation.to_text()
+
+
+def test_a_second_moment_on_the_way_comes_from_the_mean_and_variance():
+    x, y = symbols("x y")
+    derivation = Joint({x: Gamma(3, rate=2), y: Poisson(x)}).covariance(x, y).derivation
+    derivation.verify()
+    assert "E[x²] = Var(x) + E[x]² = 3/4 + (3/2)² = 3" in derivation.to_text()
+
+
+def test_a_model_says_how_its_prior_comes_from_a_mean_and_spread():
+    x = symbols("x")
+    for data, prior, said in (
+        (Binomial(40, x).likelihood(11), Beta.from_mean(0.2, sd=0.08), "which is 24,"),
+        (Poisson(x).likelihood(3), Gamma.from_mean(0.1, sd=0.05), "the shape is 0.1²/0.05²"),
+    ):
+        derivation = Model(data, prior).posterior().derivation
+        derivation.verify()
+        assert said in " ".join(derivation.to_text().split())
+
+
+def test_a_variance_on_a_long_grid_uses_the_moments_as_they_were_printed():
+    x = symbols("x")
+    posterior = Model(Binomial(20, x).likelihood(6), Discrete(grid(0, 1, 0.0025))).posterior()
+    # Nearly Beta(7, 15), whose moments are 7 · 8/(22 · 23) and 7/22.
+    assert "0.110672 − 0.318182²" in posterior.std().derivation.to_text()
+
+
+def test_a_predictive_is_named_inside_the_mathematics():
+    x = symbols("x")
+    new = Model(Poisson(x).likelihood([1, 4]), Gamma(1, rate=1)).posterior().predictive(Poisson(x))
+    assert r"$\tilde{y} \mid \text{data} \sim \mathrm{Neg" in new.derivation.to_markdown()

@@ -225,8 +225,8 @@ class LinearLesson(Lesson):
             kernel = z.bell(ONE, z.posterior_squares, in_units=model.scaled)
             words: Prose = (
                 "That leaves the kernel of a normal distribution, so ",
-                z.beta,
-                " | data ~ ",
+                Label("", arguments=(z.beta, " | data")),
+                " ~ ",
             )
             chains = [self._chain(label, kernel, actual=posed)]
             steps.append(Step((*words, normal, "."), tuple(chains), detail="brief"))

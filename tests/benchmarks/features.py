@@ -1,244 +1,166 @@
-"""Times every feature through every interface, on small and large inputs, in milliseconds:
-python tests/benchmarks/features.py [names of problems]
+"""Times every feature through every interface, at a textbook's size and at ten times that:
+python tests/benchmarks/features.py [parts of rows' names]
 
-Each time runs from building the model to the answer, in a fresh process for each problem.
+A row has a process of its own. It builds one answer and asks it each thing in turn, so a cell is
+the CPU time that its column adds to those on its left.
 """
 
+import gc
 import io
 import multiprocessing
 import resource
+import signal
 import sys
 import tempfile
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
-import numpy as np
 from matplotlib.figure import Figure
-from sympy import Piecewise, exp, symbols
-from sympy.core.cache import clear_cache
+from problems import PROBLEMS, theta
 
 import symbayes as sb
 
-PATIENCE = 30
-
-theta, phi = symbols("theta phi")
+PATIENCE = 5  # seconds for one cell
 
 
-def draws(n):
-    return np.random.default_rng(n)
+def parts(subject):
+    """A subject's answer, distribution and notes. A pair gives the notes and the answer itself."""
+    case = SimpleNamespace(subject=subject, answer=subject)
+    if type(subject) is tuple:
+        case.notes, case.answer = subject
+    elif isinstance(subject, sb.Model):
+        case.notes, case.belief = subject, lambda: subject.posterior(theta)
+        case.answer = case.belief().mean()
+    elif isinstance(subject, sb.Distribution):
+        case.belief, case.answer = lambda: subject, subject.median()
+    elif hasattr(subject, "inclusion_table"):
+        case.notes, case.answer = subject, subject.bayes_factor()
+    elif hasattr(subject, "sentence"):
+        case.notes = subject
+        if hasattr(type(subject), "effect"):
+            case.belief = lambda: subject.effect
+    return case
 
 
-def flips(n, x=theta, share=0.57):
-    return sb.Binomial(n, x).likelihood(round(share * n))
+def tables(case):
+    if hasattr(case, "belief"):
+        return str(case.belief().summary())
+    fit = case.subject
+    return str(fit.table()), str(fit.effects() if hasattr(fit, "effects") else fit.coefficients())
 
 
-def measured(n):
-    return draws(n).normal(3, 2, n).round(2)
+def interval(case):
+    working = case.belief().interval().derivation
+    return str(working), working.verify()
 
 
-def waits(n):
-    return draws(n).exponential(2, n).round(3) + 0.001
-
-
-def shares(n):
-    p = (theta, phi, symbols("psi"))
-    counts = [n // 2, n // 3, n - n // 2 - n // 3]
-    return sb.Model(sb.Multinomial(n, p).likelihood(counts), {p: sb.Dirichlet([1, 2, 3])})
-
-
-def normal(n):
-    priors = {theta: sb.Normal(0, variance=9 * phi), phi: sb.InverseGamma(2, scale=3)}
-    return sb.Model(sb.Normal(theta, variance=phi).likelihood(measured(n)), priors)
-
-
-def ordered(n):
-    flat = {theta: sb.Beta(1, 1), phi: sb.Beta(1, 1)}
-    return sb.Model(flips(n) * flips(n, phi, 0.571), flat).restrict(theta < phi)
-
-
-def model(likelihood, prior):
-    return lambda n: sb.Model(likelihood(n), prior())
-
-
-def counted(family):
-    return lambda n: family.likelihood(draws(n).binomial(20, 0.2, n))
-
-
-def located(family):
-    return lambda n: family.likelihood(measured(n))
-
-
-PROBLEMS = {  # each with its large n
-    "beta": (model(flips, lambda: sb.Beta(2, 3)), 10**6),
-    "truncated Jeffreys": (model(flips, lambda: sb.Beta(0.5, 0.5).truncate(0.5, 1)), 10**5),
-    "grid": (model(flips, lambda: sb.Discrete(sb.grid(0, 1, 0.01))), 10**4),
-    "spike and slab": (
-        model(flips, lambda: sb.Mixture([sb.PointMass(0.57), sb.Beta(2, 2)])),
-        10**5,
-    ),
-    "beta mixture": (model(flips, lambda: sb.Mixture([sb.Beta(2, 8), sb.Beta(8, 2)])), 10**5),
-    "triangular": (model(flips, lambda: sb.Triangular(0, 0.4, 1)), 10**5),
-    "histogram": (model(flips, lambda: sb.Histogram(sb.grid(0, 1, 0.25), [1, 3, 4, 1])), 10**5),
-    "density": (
-        model(
-            flips,
-            lambda: sb.Density(Piecewise((1, theta < 0.5), (exp(-theta), True)), (theta, 0, 1)),
-        ),
-        10**5,
-    ),
-    "geometric": (
-        model(
-            lambda n: sb.Geometric(theta, of="trials").likelihood(draws(n).geometric(0.3, n)),
-            lambda: sb.Beta(1, 1),
-        ),
-        10**5,
-    ),
-    "negative binomial": (
-        model(counted(sb.NegativeBinomial(3, theta, of="failures")), lambda: sb.Beta(2, 2)),
-        10**5,
-    ),
-    "beta-binomial": (
-        model(counted(sb.BetaBinomial(20, theta, 8)), lambda: sb.Gamma(2, rate=1)),
-        10**4,
-    ),
-    "categorical": (
-        model(
-            lambda n: sb.Categorical(
-                [theta**2, 2 * theta * (1 - theta), (1 - theta) ** 2]
-            ).likelihood(draws(n).binomial(2, 0.4, n)),
-            lambda: sb.Uniform(0, 1),
-        ),
-        10**5,
-    ),
-    "mixture weight": (
-        model(
-            counted(sb.Mixture([sb.Poisson(2), sb.Poisson(7)], [theta, 1 - theta])),
-            lambda: sb.Uniform(0, 1),
-        ),
-        10**4,
-    ),
-    "Poisson": (
-        model(counted(sb.Poisson(theta)), lambda: sb.Gamma(2, rate=1)),
-        10**5,
-    ),
-    "exponential": (
-        model(
-            lambda n: sb.Exponential(scale=theta).likelihood(waits(n)),
-            lambda: sb.InverseGamma(2, scale=1),
-        ),
-        10**5,
-    ),
-    "gamma": (
-        model(
-            lambda n: sb.Gamma(2, rate=theta).likelihood(waits(n)), lambda: sb.Exponential(rate=1)
-        ),
-        10**4,
-    ),
-    "uniform": (
-        model(lambda n: sb.Uniform(0, theta).likelihood(waits(n)), lambda: sb.Pareto(2, minimum=1)),
-        10**5,
-    ),
-    "Pareto": (
-        model(
-            lambda n: sb.Pareto(theta, minimum=1).likelihood(1 + waits(n)),
-            lambda: sb.Gamma(2, rate=1),
-        ),
-        10**4,
-    ),
-    "tanks": (
-        model(
-            lambda n: sb.DiscreteUniform(1, theta).likelihood(draws(n).integers(1, 300, n)),
-            lambda: sb.DiscreteUniform(1, 1000),
-        ),
-        10**3,
-    ),
-    "recapture": (
-        model(
-            lambda n: sb.Hypergeometric(theta, 2 * n, n).likelihood(n // 4),
-            lambda: sb.DiscreteUniform(20, 2000),
-        ),
-        200,
-    ),
-    "thinning": (
-        model(lambda n: sb.Binomial(theta, 0.3).likelihood(n), lambda: sb.Poisson(40)),
-        10**4,
-    ),
-    "normal mean": (model(located(sb.Normal(theta, sd=2)), lambda: sb.Normal(0, sd=5)), 10**5),
-    "Cauchy prior": (model(located(sb.Normal(theta, sd=2)), lambda: sb.Cauchy(0, 1)), 10**5),
-    "Laplace data": (model(located(sb.Laplace(theta, 2)), lambda: sb.Normal(0, sd=5)), 100),
-    "Student data": (model(located(sb.StudentT(4, theta, 2)), lambda: sb.Logistic(0, 3)), 100),
-    "Cauchy data": (model(located(sb.Cauchy(theta, 1)), lambda: sb.Uniform(-10, 10)), 100),
-    "logistic data": (model(located(sb.Logistic(theta, 1)), lambda: sb.Normal(0, sd=5)), 100),
-    "normal-inverse-gamma": (normal, 10**5),
-    "Dirichlet": (shares, 10**6),
-    "ordered betas": (ordered, 10**4),
-}
-
-
-def plot(m):
+def plot(case):
     figure = Figure()
-    m.plot(figure.subplots(), symbol=theta)
+    options = {"symbol": theta} if isinstance(case.subject, sb.Model) else {}
+    case.subject.plot(figure.subplots(), **options)
     figure.savefig(io.BytesIO(), format="pdf")
 
 
-def handout(m):
+def save(case, suffix):
+    if isinstance(case.subject, sb.Document):
+        document = case.subject
+    elif hasattr(case, "notes") and suffix != "xml":
+        document = case.document = getattr(case, "document", None) or sb.handout(case.notes)
+    else:
+        document = sb.Document("A quiz").question("Find it.", answer=case.answer, marks=1)
     with tempfile.TemporaryDirectory() as folder:
-        sb.handout(m).save(Path(folder, "notes.tex"))
+        options = {} if suffix == "xml" else {"solutions": True}
+        document.save(Path(folder, f"notes.{suffix}"), **options)
 
 
-FEATURES = {
-    "value": lambda m: m.marginal_likelihood().value,
-    "digits": lambda m: m.marginal_likelihood().evalf(15),
-    "str": lambda m: str(m.posterior(theta).mean()),
-    "check": lambda m: m.marginal_likelihood().check(),
-    "verify": lambda m: m.marginal_likelihood().derivation.verify(),
-    "text": lambda m: m.marginal_likelihood().derivation.to_text(),
-    "Markdown": lambda m: m.marginal_likelihood().derivation.to_markdown(),
-    "LaTeX": lambda m: m.marginal_likelihood().derivation.to_latex(),
-    "std": lambda m: float(m.posterior(theta).std()),
-    "given": lambda m: float(m.posterior(theta, given=theta > 0.3).mean()),
-    "entropy": lambda m: float(m.posterior(theta).entropy()),
-    "quantile": lambda m: float(m.posterior(theta).quantile(0.9)),
-    "hdi": lambda m: float(m.posterior(theta).hdi(0.9)[0].lower),
-    "sample": lambda m: m.posterior(theta).sample(10_000, seed=1),
-    "plot": plot,
-    "handout": handout,
+# Each has the attributes that it needs, of which one is enough.
+INTERFACES = {
+    "digits": ("answer", lambda c: str(c.answer)),
+    "value": ("answer.value", lambda c: c.answer.value),
+    "check": ("answer.check", lambda c: c.answer.check()),
+    "text": ("answer.derivation", lambda c: c.answer.derivation.to_text()),
+    "Markdown": ("answer.derivation", lambda c: c.answer.derivation.to_markdown()),
+    "LaTeX": ("answer.derivation", lambda c: c.answer.derivation.to_latex()),
+    "verify": ("answer.derivation", lambda c: c.answer.derivation.verify()),
+    "summary": ("belief subject.inclusion_table", tables),
+    "interval": ("belief", interval),
+    "hdi": ("belief", lambda c: str(c.belief().hdi(0.9))),
+    "draws": ("belief", lambda c: c.belief().sample(10_000, seed=1)),
+    "plot": ("subject.plot", plot),
+    "handout": ("subject", lambda c: save(c, "tex")),
+    "HTML": ("subject.save", lambda c: save(c, "html")),
+    "Moodle": ("subject.save answer.value", lambda c: save(c, "xml")),
 }
 
 
-def measure(name, n, feature):
-    """The CPU seconds, or "refused"; and the peak memory in MB."""
-    clear_cache()
+def has(case, path):
+    owner, _, name = path.partition(".")
+    return hasattr(case, owner) and (not name or name in dir(getattr(case, owner)))
+
+
+class Late(BaseException):
+    pass
+
+
+def interrupt(*_):
+    raise Late
+
+
+def measure(job, argument):
+    """What the job gives, and its CPU seconds or its refusal."""
+    signal.signal(signal.SIGPROF, interrupt)
+    signal.setitimer(signal.ITIMER_PROF, PATIENCE)
     start = time.thread_time()  # Linux reads the whole process's in ticks while a timer is set
     try:
-        FEATURES[feature](PROBLEMS[name][0](n))
-        seconds = time.thread_time() - start
-    except sb.SymbayesError:
-        seconds = "refused"
-    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
+        return job(argument), time.thread_time() - start
+    except Late:
+        return None, PATIENCE
+    except sb.SymbayesError as refusal:
+        return None, str(refusal)
+    except Exception as fault:
+        return None, f"CRASH {fault!r}"
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
 
 
 def row(name, n):
-    waiting = list(FEATURES)
-    while waiting:
-        with multiprocessing.get_context("fork").Pool(1) as pool:
-            while waiting:
-                try:
-                    yield pool.apply_async(measure, (name, n, waiting.pop(0))).get(PATIENCE)
-                except multiprocessing.TimeoutError:
-                    yield f"over {PATIENCE} s", 0
-                    break
+    """The cells, and the peak memory in MB."""
+    case, built = measure(lambda n: parts(PROBLEMS[name][1](n)), n)
+    cells = {"build": built}
+    for column, (needs, job) in INTERFACES.items():
+        if any(has(case, path) for path in needs.split()):
+            cells[column] = measure(job, case)[1]
+    return cells, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
+
+
+def written(cell):
+    if isinstance(cell, str):
+        return "CRASH" if cell.startswith("CRASH") else "refused"
+    return "" if cell is None else ">" * (cell >= PATIENCE) + f"{1000 * cell:,.0f}"
 
 
 def main(*wanted):
-    for feature in FEATURES:  # first-use imports are not what is timed
-        measure("beta", 3, feature)
-    print("| problem | n |", " | ".join(FEATURES), "| MB |\n|---|" + "--:|" * (len(FEATURES) + 2))
-    for name, (_, large) in PROBLEMS.items():
-        for n in (12, large) if name in (wanted or PROBLEMS) else ():
-            times, memory = zip(*row(name, n), strict=True)
-            cells = (s if isinstance(s, str) else f"{s * 1000:.0f}" for s in times)
-            print(f"| {name} | {n:,} |", " | ".join(cells), f"| {max(memory)} |", flush=True)
+    for name in "beta", "t-test", "coin sheet":  # first-use imports are not what is timed
+        row(name, 7)
+    gc.freeze()
+    columns, found = ["build", *INTERFACES], {}
+    print("| ms | n |", " | ".join(columns), "| MB |\n|---|" + "--:|" * (len(columns) + 2))
+    for name, (size, _) in PROBLEMS.items():
+        for n in (size, 10 * size) if any(part in name for part in wanted or [""]) else ():
+            with multiprocessing.get_context("fork").Pool(1) as pool:
+                cells, memory = pool.apply(row, (name, n))
+            found |= {(n > size, f"{name}, n = {n}: {key}"): cell for key, cell in cells.items()}
+            line = " | ".join(written(cells.get(column)) for column in columns)
+            print(f"| {name} | {n:,} | {line} | {memory} |", flush=True)
+    times = {key: cell for key, cell in found.items() if not isinstance(cell, str)}
+    print(f"\n{len(found):,} cells took {sum(times.values()):.0f} s.")
+    for large, title in enumerate(["at a textbook's size", "at ten times that"]):
+        print(f"\nThe slowest {title}:")
+        for key in sorted((k for k in times if k[0] == large), key=times.get, reverse=True)[:10]:
+            print(f"{written(times[key]):>8} ms  {key[1]}")
+    for key in sorted(found.keys() - times.keys()):
+        print(f"Refused, {key[1]}: {found[key]}")
 
 
 if __name__ == "__main__":

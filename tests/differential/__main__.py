@@ -1,6 +1,7 @@
 """A long run of random models. Each finding is printed as source that can be pasted into Python.
 
-From the folder `tests`, run `python -m differential MINUTES FIRST_SEED`.
+From the folder `tests`, run `python -m differential MINUTES FIRST_SEED`. A run from -1000000 asks
+the questions that follow a posterior.
 """
 
 import signal

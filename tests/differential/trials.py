@@ -5,6 +5,7 @@ import random
 
 import sympy
 from differential.cases import refusal
+from differential.follow_ups import KINDS
 from differential.oracle import Impossible
 from differential.products import products
 from differential.questions import one_parameter, two_parameters
@@ -15,14 +16,18 @@ from symbayes.errors import UnsolvedError
 from symbayes.printing import text
 
 NAMES = vars(symbayes) | {"R": sympy.Rational, "Eq": sympy.Eq, "Ne": sympy.Ne}
+NAMES |= {name: getattr(sympy, name) for name in ("Abs", "Max", "exp", "sqrt")}
 NAMES |= {name: sympy.Symbol(name) for name in "tuxyz"}
 
 
 def draw(seed):
+    """A negative seed asks of functions, losses, arms, information or a network."""
     rng = random.Random(seed)
-    if seed % 10 in (3, 6, 7, 9):
-        return products(rng)
     try:
+        if seed < 0:
+            return KINDS[seed % len(KINDS)](rng)
+        if seed % 10 in (3, 6, 7, 9):
+            return products(rng)
         return two_parameters(rng) if seed % 10 == 0 else one_parameter(rng)
     except Impossible as error:
         return refusal(*error.args)

@@ -23,6 +23,7 @@ from symbayes.algebra.kernel import Values
 from symbayes.algebra.quadratics import semidefinite
 from symbayes.algebra.regions import EVERYWHERE, Condition, Interval, Region, whole_number
 from symbayes.algebra.signs import sign_on
+from symbayes.errors import DivisionError
 from symbayes.exact import balls
 from symbayes.exact.factoring import collected, degree, factor
 from symbayes.exact.functions import call_of, record_of
@@ -161,6 +162,14 @@ def some(parts: Iterable[Statement]) -> Statement:
     return _joined(False, parts)
 
 
+def settle(statement: Statement, values: Values) -> Statement:
+    """A statement with values put in. Where it has a pole, it fails."""
+    try:
+        return every([statement.subs(values)])
+    except DivisionError:
+        return FALSE
+
+
 def parts_of(statement: Statement, conjunctive: bool = True) -> tuple[Statement, ...]:
     """The statement as a conjunction, or as a disjunction."""
     if isinstance(statement, Junction) and statement.conjunctive == conjunctive:
@@ -247,13 +256,13 @@ class Facts:
         return found & self._chained(s, 0 if list(powers.values()) == [1] else 1)
 
     def _irreducible(self, f: Poly) -> int:
+        if (u := _floored(f)) is not None:
+            return ZERO if self.is_whole(u) else self._chained(f, 1)
         found = self._chained(f, _CHAINED_FACTS)
         if f.slopes or found in (NEGATIVE, ZERO, POSITIVE) or len(f.terms) > _LONGEST_TRIED:
             return found
         if (simpler := self._same_sign(f)) is not None:
             return found & self.signs(simpler)
-        if (u := _floored(f)) is not None:
-            return ZERO if self.is_whole(u) else found
         if (side := self._definite(f)) is not None:
             return side
         region = Region(given=tuple(k.condition for k in self._known if k.signs != NOT_ZERO))

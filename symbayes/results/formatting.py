@@ -28,7 +28,7 @@ def to_float(kernel: Kernel, *, underflow: bool = False) -> float:
     for bits in (60, 100):
         x = enclosure(kernel, bits)
         with balls.working(2 * bits):
-            below, above = _nearest_float(x.lower()), _nearest_float(x.upper())
+            below, above = nearest_float(x.lower()), nearest_float(x.upper())
         if below == above or math.inf in (-below, above):
             break
     else:
@@ -43,15 +43,7 @@ def to_float(kernel: Kernel, *, underflow: bool = False) -> float:
     return below
 
 
-def certain_float(x: arb) -> float:
-    """The finite float to which all of a ball rounds, or NaN if there is none."""
-    if not x.is_finite():
-        return math.nan
-    below, above = _nearest_float(x.lower()), _nearest_float(x.upper())
-    return above if below == above and math.isfinite(above) else math.nan
-
-
-def _nearest_float(x: arb) -> float:
+def nearest_float(x: arb) -> float:
     number = float(x)
     if abs(number) < sys.float_info.min and abs(x) * 2**1100 > 1:  # Arb would round twice
         exact = balls.midpoint(x)

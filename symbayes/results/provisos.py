@@ -117,7 +117,8 @@ class Provisos:
         return _is_short(self.kernel)
 
     @cached_property
-    def _valid(self) -> Statement:
+    def valid(self) -> Statement:
+        """That the problem has an answer, whether or not its formula has a value."""
         if not self.premises and not self.kernel.symbols:
             return TRUE
         needs = [p for p in self.premises if not isinstance(p, Under)]
@@ -153,12 +154,12 @@ class Provisos:
     @property
     def known(self) -> Facts:
         """What holds in every valid problem."""
-        return Facts().given(self._valid)
+        return Facts().given(self.valid)
 
     @cached_property
     def statements(self) -> tuple[Statement, ...]:
         """All the conditions, but for what is implied of statistics that the value lacks."""
-        found = self._valid
+        found = self.valid
         if self.kernel.flat.symbols:
             known = self.known
             # A divisor is not 0 in a valid problem, so neither is any factor of its formula.

@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from fractions import Fraction
 from functools import partial, partialmethod
+from numbers import Number
 from typing import TYPE_CHECKING, Any, NamedTuple, SupportsIndex
 
 import sympy
@@ -148,13 +149,18 @@ class Result(Passage):
         from symbayes.results import arrays
 
         require_mapping(values)
-        varying = {
-            key: key if isinstance(key, sympy.Symbol) else sympy.Dummy(shown(key))
-            for key, value in values.items()
-            if is_collection(value) and not is_data_key(key)
-        }
-        general = self.subs({**values, **varying})
-        grid = arrays.Grid({x: values[key] for key, x in varying.items()})
+        letters = self.kernel.symbols | self._provisos.valid.symbols
+        plain = all(isinstance(v, Number) or is_collection(v) for v in values.values())
+        if plain and values.keys() <= letters and all(type(x) is sympy.Symbol for x in letters):
+            general, grid = self, arrays.Grid(values)
+        else:  # data, statistics and formulas go in first, with a letter for each array
+            varying = {
+                key: key if isinstance(key, sympy.Symbol) else sympy.Dummy(shown(key))
+                for key, value in values.items()
+                if is_collection(value) and not is_data_key(key)
+            }
+            general = self.subs({**values, **varying})
+            grid = arrays.Grid({x: values[key] for key, x in varying.items()})
         if missing := general.kernel.flat.symbols - grid.values.keys():
             raise InputError(f"No value is given for {listing(missing)}. Give one, or use .subs.")
         return arrays.floats(general._provisos, grid, lambda point: general.subs(point).kernel)

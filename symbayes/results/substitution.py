@@ -8,7 +8,7 @@ from flint import fmpq
 from symbayes.algebra.expressions import terms_of_expression
 from symbayes.algebra.factors import Logarithm, SolvedIntegral, indicator
 from symbayes.algebra.formulas import expression
-from symbayes.algebra.inequalities import FALSE, TRUE, Facts, Sign, Statement, every
+from symbayes.algebra.inequalities import FALSE, TRUE, Facts, Sign, Statement, every, settle
 from symbayes.algebra.kernel import (
     ONE,
     Base,
@@ -72,14 +72,6 @@ def _still_open(statement: Statement, assignment: Assignment) -> Iterator[Statem
     for i, *_ in frame.groups(entries):
         where = "The data" if frame.counts else f"The data, in observation {place(i)},"
         yield from _tested(statement, values | frame.row(i), where)
-
-
-def settle(statement: Statement, values: Values) -> Statement:
-    """A statement with values put in. Where it has a pole, it fails."""
-    try:
-        return every([statement.subs(values)])
-    except DivisionError:
-        return FALSE
 
 
 def _tested(statement: Statement, values: Values, subject: str) -> Iterator[Statement]:

@@ -13,7 +13,7 @@ from symbayes.exact import balls
 from symbayes.exact.balls import Ball, Point
 from symbayes.exact.complex_boxes import NAN
 from symbayes.exact.factoring import cancel, real_power
-from symbayes.exact.polynomials import derivative
+from symbayes.exact.polynomials import derivative, substitute
 from symbayes.exact.scalars import (
     HALF,
     PI,
@@ -30,11 +30,12 @@ from symbayes.runtime.records import record
 from symbayes.special import tails
 
 _MOST_SERIES_TERMS = 4000  # past this, quadrature is quicker
+_MOST_POLYNOMIAL_TERMS = 100  # of a tail that Arb sums in microseconds
 _MOST_LOST_NATS = 600  # the natural logarithm of what 1 less the other tail may lose
 
 
 @record
-class BetaCdf(Function):
+class BetaCdf(tails.Tail):
     """I_x(a, b) = ∫₀ˣ t^(a−1) (1 − t)^(b−1) dt / B(a, b), for 0 ≤ x ≤ 1 and a, b > 0."""
 
     name = "beta_cdf"
@@ -83,6 +84,24 @@ class BetaCdf(Function):
             if x.imag == 0:
                 return tails.monotone(tail, x.real)
             return tails.centred(tail, partial(_slope, upper, a.real, b.real), x)
+
+    def of_balls(self, *arguments: arb) -> arb:
+        x, a, b = arguments
+        if not (a > 0 and b > 0 and (0 < x < 1 or x == 0 or x == 1)):
+            return arb(a == 0) if a * b == 0 and a + b > 0 else NAN.real
+        if a.is_integer() and b.is_integer() and a + b < _MOST_POLYNOMIAL_TERMS:
+            return x.beta_lower(a, b, regularized=True)
+        return share(False, a, b, x)
+
+    def increment(self, x: Symbol) -> tuple[int, Kernel] | None:
+        """By parts, where a falls by 1, or b rises by 1, or both."""
+        t, a, b = self.arguments
+        for side in () if x in symbols_of(t) else (1, -1):
+            i, j = (substitute(s, {x: variable(x) + side}) - s for s in (a, b))
+            if (as_integer(i), as_integer(j)) in ((-1, 1), (0, 1), (-1, 0)):
+                ways = gamma(a + b + j - 1) * gamma(a, -1) * gamma(b + j, -1)
+                return side, ways * power(t, a + i) * power(1 - t, b)
+        return None
 
     def _terms(self) -> int | None:
         """The length of the finite sum that gives an elementary form, if there is one."""

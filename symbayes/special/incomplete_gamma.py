@@ -15,7 +15,7 @@ from symbayes.exact.balls import Ball, Point
 from symbayes.exact.complex_boxes import NAN
 from symbayes.exact.factoring import real_power, tidy
 from symbayes.exact.functions import FUNCTIONS
-from symbayes.exact.polynomials import derivative
+from symbayes.exact.polynomials import derivative, substitute
 from symbayes.exact.scalars import (
     HALF,
     PI,
@@ -36,7 +36,7 @@ _SHORT_GAMMA = 100  # digits of a Γ(a) that is written out, so that it can canc
 
 
 @record
-class NormalCdf(Function):
+class NormalCdf(tails.Tail):
     """Φ(z), the probability that a standard normal variable is below z."""
 
     name = "normal_cdf"
@@ -60,6 +60,9 @@ class NormalCdf(Function):
             x = -balls.ball(self.z, at) / arb(2).sqrt()
             return FUNCTIONS["erfc"].ball(x.real if tails.sharp(x) else x) / 2
 
+    def of_balls(self, *arguments: arb) -> arb:
+        return FUNCTIONS["erfc"].ball(-arguments[0] / arb(2).sqrt()).real / 2
+
     def exact(self) -> Scalar:
         # erfc alone, not erf: a far tail keeps its digits in SymPy, and Φ(z) + Φ(−z) collects to 1.
         z = self.z
@@ -74,7 +77,7 @@ class NormalCdf(Function):
 
 
 @record
-class _IncompleteGamma(Function):
+class _IncompleteGamma(tails.Tail):
     upper: ClassVar[bool]
     a: Scalar
     x: Scalar
@@ -114,6 +117,21 @@ class _IncompleteGamma(Function):
             if x.imag == 0:
                 return tails.monotone(tail, x.real)
             return tails.centred(tail, partial(self._slope, a.real), x)
+
+    def of_balls(self, *arguments: arb) -> arb:
+        a, x = arguments
+        if a == 0:
+            return arb(not self.upper)
+        return share(self.upper, a, x) if a > 0 and x >= 0 and tails.sharp(x) else NAN.real
+
+    def increment(self, x: Symbol) -> tuple[int, Kernel] | None:
+        """Q(s + 1, t) − Q(s, t) = t^s e^(−t) / Γ(s + 1)."""
+        a, t = self.arguments
+        side = as_integer(substitute(a, {x: variable(x) + 1}) - a)
+        if x in symbols_of(t) or side not in (1, -1):
+            return None
+        side, s = (side, a) if self.upper else (-side, a - 1)
+        return side, power(t, s) * exponential(-t) * gamma(s + 1, -1)
 
     def _slope(self, a: arb, x: acb) -> Ball:
         log = tails.centred(lambda t: (a - 1) * t.log() - t, lambda t: (a - 1) / t - 1, x)

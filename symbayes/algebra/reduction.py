@@ -13,6 +13,7 @@ from symbayes.algebra.inequalities import NEGATIVE, NOT_NEGATIVE, POSITIVE, Fact
 from symbayes.algebra.kernel import Factor, Kernel, exponential, power, product
 from symbayes.exact import balls
 from symbayes.exact.factoring import cancel, factor, real_power, tidy
+from symbayes.exact.polynomials import has_sum_below
 from symbayes.exact.scalars import (
     UNIT,
     Expr,
@@ -97,7 +98,7 @@ class _Canonicaliser:
             parts = [self.kernel(part, fmpq(1)) for part in expr.args]
             # Fractions have no canonical terms, so such exponents are measured from one of them.
             rates = [part.exponent for part in parts]
-            origin = min(rates, key=digits_of) if any(map(_is_fraction, rates)) else fmpq()
+            origin = min(rates, key=digits_of) if any(map(has_sum_below, rates)) else fmpq()
             rest = add(_multiplied_out(part * exponential(-origin)) for part in parts)
             return rest * _power(_E, origin)
         if expr.is_Mul or self._opens(expr, fmpq(1)):
@@ -110,10 +111,6 @@ class _Canonicaliser:
         return from_sympy(expr)
 
 
-def _is_fraction(s: Scalar) -> bool:
-    return isinstance(s, Poly) and any(isinstance(g, Poly) for g in s.generators)
-
-
 def _multiplied_out(kernel: Kernel) -> Scalar:
     powers = [(b, e) for b, e in kernel.powers.items() if not isinstance(b, Factor)]
     parts = (_power(base, e) for base, e in (*powers, (_E, kernel.exponent)))
@@ -124,7 +121,7 @@ def _power(base: Scalar, e: Scalar) -> Scalar:
     """base^e, with a generator for the root and one for each symbolic term of the exponent."""
     if isinstance(base, fmpq) and 0 < base < 1:
         base, e = 1 / base, -e
-    if _is_fraction(e := cancel(e)):
+    if has_sum_below(e := cancel(e)):
         c = factor(e)[0]
         return raised(from_sympy(to_sympy(base) ** tidy(e * balls.sign(c))), balls.sign(c))
     c = constant_term(e)

@@ -165,6 +165,11 @@ class Points:
     weights: tuple[Scalar, ...]
     discrete: ClassVar[bool] = True
 
+    @classmethod
+    def unweighted(cls, values: Iterable[Scalar]) -> Points:
+        own = tuple(values)
+        return cls(own, (fmpq(1),) * len(own))
+
     @cached_property
     def symbols(self) -> frozenset[Symbol]:
         held = (s.free_symbols for s in self.values + self.weights if not isinstance(s, fmpq))

@@ -20,7 +20,7 @@ from symbayes.errors import SymbayesError
 from symbayes.exact import balls
 from symbayes.exact.factoring import cancel, degree, factor, real_root_balls
 from symbayes.exact.functions import record_of
-from symbayes.exact.polynomials import collect, collect_by, substitute
+from symbayes.exact.polynomials import collect, collect_by, has_denominator, substitute
 from symbayes.exact.scalars import (
     Generator,
     Poly,
@@ -202,9 +202,7 @@ def _is_unsigned(g: Generator, box: _Ranges) -> bool:
 def _sign_by_dominance(s: Poly, box: _Ranges) -> int | None:
     """The constant's sign, where it outweighs the opposite terms and all powers lie in [0, 1]."""
     shares = (g if isinstance(g, Poly) else variable(g) for g in s.generators)
-    if any(k < 0 for monomial in s.terms for _, k in monomial) or any(
-        _sign(u, box) != 1 or _sign(1 - u, box) != 1 for u in shares
-    ):
+    if has_denominator(s) or any(_sign(u, box) != 1 or _sign(1 - u, box) != 1 for u in shares):
         return None
     constant = constant_term(s)
     opposite = sum((abs(c) for c in s.terms.values() if c * constant < 0), _0)

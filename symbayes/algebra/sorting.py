@@ -2,11 +2,12 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from flint import fmpq
 
 from symbayes.algebra.cuts import in_order
-from symbayes.algebra.regions import Points
+from symbayes.algebra.regions import Axis, Points
 from symbayes.exact.scalars import Scalar
 
 
@@ -18,6 +19,11 @@ def outermost(ends: Iterable[Scalar | None], side: int) -> Scalar | None:
         return None
     extreme: Scalar = (max if side > 0 else min)(finite, key=in_order)
     return extreme
+
+
+def left_to_right(axis: Axis) -> tuple[bool, Any]:
+    """A key that sorts axes by their constant lower ends, with −∞ first."""
+    return axis.lower is not None, in_order(axis.lower or fmpq())
 
 
 def sorted_values(values: Iterable[Scalar]) -> list[Scalar]:

@@ -9,7 +9,7 @@ from flint import fmpq
 from symbayes.algebra.kernel import ONE, Kernel, Operand, Values
 from symbayes.algebra.regions import EVERYWHERE, Condition, Integers, Points, Region, size_of
 from symbayes.exact.binary_splitting import balanced
-from symbayes.exact.scalars import Poly, Symbol, is_function, symbols_of, variable
+from symbayes.exact.scalars import NO_SYMBOLS, Poly, Symbol, is_function, symbols_of, variable
 from symbayes.runtime.records import compared
 
 
@@ -62,6 +62,16 @@ class Term:
             tuple(tuple(names.get(x, x) for x in shares) for shares in self.region.simplices),
             tuple(c for c in (c.subs(values) for c in self.region.given) if c.symbols),
         )
+
+
+def bound_in(terms: Iterable[Term]) -> frozenset[Symbol]:
+    """The variables that any of the terms has an axis for."""
+    return NO_SYMBOLS.union(*[term.region.variables for term in terms])
+
+
+def free_in(terms: Iterable[Term]) -> frozenset[Symbol]:
+    """The symbols that would stay in the terms' integral."""
+    return NO_SYMBOLS.union(*[term.symbols - term.region.variables for term in terms])
 
 
 def possible(terms: Iterable[Term]) -> tuple[Term, ...]:

@@ -61,6 +61,7 @@ from symbayes.derivation.tree import (
 from symbayes.exact import polynomials, scalars
 from symbayes.exact.categories import label_of
 from symbayes.exact.factoring import cancel, factor, tidy
+from symbayes.exact.polynomials import has_sum_below
 from symbayes.exact.scalars import (
     HALF,
     PI,
@@ -353,7 +354,7 @@ def _short(kernel: Kernel) -> Node | None:
         return None
     if isinstance(value, Poly) and any(isinstance(g, sympy.erfc) for g in value.generators):
         return _with_normal_cdf(tidy(value))
-    if isinstance(value, Poly) and any(isinstance(g, Poly) for g in value.generators):
+    if has_sum_below(value):
         return show_expression(tidy(value))
     if isinstance(value, Poly) and (logs := _without_powers(value)):
         return show_expression(scalars.to_sympy(value).xreplace(logs))
@@ -476,7 +477,7 @@ def _matrix(entries: Sequence[Scalar], width: int) -> str | Node:
 
 
 def _over_one_line(s: Scalar) -> Node:
-    fractions = isinstance(s, Poly) and any(isinstance(g, Poly) for g in s.generators)
+    fractions = has_sum_below(s)
     plain = show_expression(tidy(s)) if fractions else show_scalar(s)
     return min(plain, arranged(s), key=length) if symbols_of(s) else plain
 

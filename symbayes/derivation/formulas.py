@@ -89,9 +89,11 @@ def less(first: Node, *others: Node) -> Node:
     return sum_of([first, *map(Negative, others)])
 
 
-def product_of(factors: Sequence[Node]) -> Node:
+def product_of(factors: Sequence[Node], *, dotted: bool = False) -> Node:
     """A `Product`, unless there are fewer than two factors."""
-    return Product(tuple(factors)) if len(factors) > 1 else factors[0] if factors else number(1)
+    if len(factors) > 1:
+        return Product(tuple(factors), dotted)
+    return factors[0] if factors else number(1)
 
 
 def quotient(coefficient: fmpq, above: Sequence[Node], below: Sequence[Node]) -> Node:
@@ -381,8 +383,17 @@ def _quoted_monomial(term: _Term) -> Node:
     )
 
 
+def joined(parts: Iterable[Prose], separator: str) -> Prose:
+    return tuple(word for part in parts for word in (separator, *part))[1:]
+
+
 def clauses(parts: Iterable[Prose], last: str = " and ") -> Prose:
     """a, b and c."""
     *most, final = parts
-    words = [word for part in most for word in (", ", *part)][1:]
-    return (*words, *[last] * bool(most), *final)
+    return (*joined(most, ", "), *[last] * bool(most), *final)
+
+
+def listed(items: Iterable[Node | str], last: str = " and ") -> Prose:
+    """The same for single nodes, of which there may be none."""
+    parts = [(item,) for item in items]
+    return clauses(parts, last) if parts else ()

@@ -63,7 +63,7 @@ def letters_of(part: Any, *, meant: bool = False) -> frozenset[Symbol]:
     return frozenset(found)
 
 
-def functions_in(node: Node) -> set[str]:
+def functions_in(node: object) -> set[str]:
     return {part.name for part in walk(node) if isinstance(part, Call)}
 
 

@@ -25,7 +25,7 @@ from symbayes.derivation.formulas import (
 )
 from symbayes.derivation.tree import Call, Leaf, Negative, Node, Number, Sum, rebuilt, subnodes
 from symbayes.exact.factoring import cancel, completed_square, degree, factor
-from symbayes.exact.polynomials import coefficients
+from symbayes.exact.polynomials import coefficients, has_denominator
 from symbayes.exact.scalars import (
     Poly,
     Scalar,
@@ -86,7 +86,7 @@ def _about_a_decimal(scale: fmpq, powers: Mapping[Poly, int]) -> tuple[fmpq, Map
 def _gathered(s: Poly, powers: Mapping[Poly, int]) -> Iterator[Node]:
     """nλ + λ/b as (n + 1/b)λ, where fractions would not go over one line."""
     common = [f for f, k in powers.items() if k == 1 and f.lone_generator is not None]
-    below = any(k < 0 for monomial in s.terms for _, k in monomial)
+    below = has_denominator(s)
     if below and len(common) == 1 and len(s.terms) == 2:
         sign = fmpq(-1 if max(s.terms.values()) < 0 else 1)
         yield scaled(sign, [arranged(cancel(sign * s / common[0])), show_scalar(common[0])])

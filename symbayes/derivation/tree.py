@@ -349,6 +349,10 @@ def equation(*sides: Node) -> Equation:
     return Equation(tuple(kept))
 
 
+def is_rounded(node: Node) -> bool:
+    return isinstance(node, Decimal) and not node.digits.exact
+
+
 def _plain(node: Node) -> Node:
     return node.inner if isinstance(node, Minor) else node
 

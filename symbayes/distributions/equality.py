@@ -6,7 +6,7 @@ differ if they have certifiably different heights at a point inside one.
 
 import math
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, pairwise, product, starmap
@@ -32,7 +32,7 @@ from symbayes.algebra.regions import (
 )
 from symbayes.algebra.sorting import outermost, place_among, position, sorted_values
 from symbayes.algebra.statistics import in_power_sums
-from symbayes.algebra.terms import Term, possible
+from symbayes.algebra.terms import Term, bound_in, free_in, possible
 from symbayes.errors import SymbayesError, UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.factoring import cancel
@@ -65,10 +65,6 @@ _GENERIC_SHARES = tuple(fmpq(k, 10007) for k in (3821, 1009, 8713, 11))
 """Parts of a range at which no density is likely to jump."""
 _HASHED_MARGINALS = 4  # each costs an integral
 _HASHED_DIGITS = 12  # enough to tell apart, and cheap to certify
-
-
-def _free_symbols(terms: Iterable[Term]) -> frozenset[Symbol]:
-    return NO_SYMBOLS.union(*(term.symbols - term.region.variables for term in terms))
 
 
 def _marginal_cells(x: Symbol, terms: Sequence[Term]) -> tuple[Term, ...]:
@@ -108,7 +104,7 @@ def same_terms(variables: Sequence[Symbol], first: Terms, second: Terms, *, prop
     """The answer, or a refusal if neither is proved. `proper` says that both total 1."""
     if first == second:
         return True
-    free = _free_symbols([*first, *second])
+    free = free_in([*first, *second])
     allowed = _parameter_space(free, [*first, *second])
     if occupied(allowed) is False:
         return False
@@ -155,7 +151,7 @@ def _parameter_space(free: frozenset[Symbol], terms: Terms) -> Region:
 
 def parameter_values(terms: Terms) -> Iterator[dict[Symbol, Scalar]]:
     """A few values of the free symbols that meet what the terms assume; one empty set if none."""
-    free = _free_symbols(terms)
+    free = free_in(terms)
     return _points(_parameter_space(free, terms)) if free else iter([{}])
 
 
@@ -173,10 +169,7 @@ def _special_cases(
 
 def _formulas(variables: Sequence[Symbol], *sides: Terms) -> Iterator[list[list[Term]]]:
     """Both as cells: as they stand, and then with what is latent integrated out."""
-    latent = [
-        sorted(NO_SYMBOLS.union(*(t.region.variables for t in side)) - set(variables), key=str)
-        for side in sides
-    ]
+    latent = [sorted(bound_in(side) - set(variables), key=str) for side in sides]
     if len(latent[0]) == len(latent[1]) and (latent[0] or len(variables) != 1):
         shared = [sympy.Dummy() for _ in latent[0]]
         names = (dict(zip(own, shared, strict=True)) for own in latent)
@@ -204,7 +197,7 @@ def _scale(first: Terms, second: Terms) -> Kernel:
 def _unproved(terms: Terms) -> Iterator[Cell]:
     """The cells on which a sum of terms is not proved to be zero."""
     given = tuple(dict.fromkeys(c for term in terms for c in term.region.given))
-    free = Region({x: Interval(*assumed_range(x)) for x in _free_symbols(terms)}, given=given)
+    free = Region({x: Interval(*assumed_range(x)) for x in free_in(terms)}, given=given)
     ends = _ends(terms)
     boxes: dict[Hashable, list[tuple[Term, Sequence[Piece]]]] = defaultdict(list)
     for term in terms:
@@ -339,7 +332,7 @@ def fingerprint(variables: Sequence[Symbol], terms: Sequence[Term]) -> Hashable:
     """Landmarks of each marginal, in no order, at fixed values of any symbols."""
     if len(variables) > _HASHED_MARGINALS:
         return len(variables)
-    values = {x: _stand_in(x) for x in _free_symbols(terms)}
+    values = {x: _stand_in(x) for x in free_in(terms)}
     try:
         numeric = possible(filter(None, (term.subs(values) for term in terms)) if values else terms)
         return len(variables), frozenset(_landmarks(x, numeric) for x in variables)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Self
 import sympy
 
 from symbayes.algebra.kernel import Kernel, value_power
-from symbayes.algebra.terms import Term
+from symbayes.algebra.terms import Term, bound_in
 from symbayes.derivation.tree import Explanation, Label, Step
 from symbayes.distributions.conditionable import Conditionable
 from symbayes.distributions.requirements import Requirement
@@ -60,7 +60,7 @@ class FromTerms(Conditionable):
         self.variables = self._own = variables
         self._terms, self.role = terms, role
         self._origin = origin
-        bound = NO_SYMBOLS.union(*(term.region.variables for term in terms))
+        bound = bound_in(terms)
         self._latent = bound - set(variables)
         self.parameters = NO_SYMBOLS.union(*(term.symbols for term in terms)) - bound
         self.requirements = requirements

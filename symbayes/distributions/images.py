@@ -12,13 +12,13 @@ from flint import fmpq
 
 from symbayes.algebra.cells import cells
 from symbayes.algebra.continuity import is_continuous
-from symbayes.algebra.cuts import in_order
 from symbayes.algebra.evaluation import compare
 from symbayes.algebra.expressions import BRANCHING
 from symbayes.algebra.factors import Root
 from symbayes.algebra.kernel import Kernel, as_kernel, total
 from symbayes.algebra.regions import Axis, Interval, Points, Region
 from symbayes.algebra.signs import sign_on
+from symbayes.algebra.sorting import left_to_right
 from symbayes.algebra.terms import Term
 from symbayes.data.reading import shown
 from symbayes.distributions.queries.answers import Applied
@@ -120,9 +120,7 @@ def _collected(x: Symbol, terms: Sequence[Term]) -> tuple[Term, ...]:
         found.setdefault((axis, cell.kernel.flat.split(frozenset({x}))[0]), []).append(cell)
     rows = [*found.items()]
     if not any(symbols_of(axis.lower) for axis, _ in found):
-        rows.sort(
-            key=lambda row: (row[0][0].lower is not None, in_order(row[0][0].lower or fmpq()))
-        )
+        rows.sort(key=lambda row: left_to_right(row[0][0]))
     return tuple(
         Term(shape * total(t.kernel.flat / shape for t in like), like[0].region)
         if like[1:]

@@ -21,7 +21,7 @@ from symbayes.algebra.regions import Axis, Condition, Integers, Interval, Points
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.sorting import sorted_values
 from symbayes.algebra.statistics import statistics_of
-from symbayes.algebra.terms import Term, product_of_sums, times
+from symbayes.algebra.terms import Term, bound_in, product_of_sums, times
 from symbayes.data.grids import read_values
 from symbayes.data.reading import read_formula, read_scalar, require_distinct_names, shown
 from symbayes.data.samples import Tally
@@ -234,7 +234,7 @@ class Likelihood(Passage):
     def requirements_on(self, priors: tuple[Term, ...]) -> tuple[Requirement, ...]:
         """What the symbols with no prior must satisfy, for this to be a likelihood."""
         found = over(self.requirements, priors)
-        variables = NO_SYMBOLS.union(*(term.region.variables for term in priors))
+        variables = bound_in(priors)
         found += tuple(
             Requirement(c.scalar, c.relation, "The data must be possible")
             for c in self.support
@@ -466,7 +466,7 @@ class Likelihood(Passage):
             axes[x] = Integers() if whole else Interval()
             if levels := self.levels.get(x):
                 ordered = levels if labels_among(levels) else tuple(sorted_values(levels))
-                axes[x] = Points(ordered, (fmpq(1),) * len(levels))
+                axes[x] = Points.unweighted(ordered)
         limits = tuple(r.condition for r in requirements if r.condition.symbols & axes.keys())
         roots = (g for c in limits for g in getattr(c.scalar, "generators", ()) if is_radical(g))
         limits += tuple(Condition(from_sympy(g.base)) for g in roots if g.free_symbols)

@@ -9,13 +9,13 @@ import sympy
 
 from symbayes.algebra.masses import as_mass, has_masses
 from symbayes.algebra.regions import Integers
-from symbayes.algebra.terms import Term, times
+from symbayes.algebra.terms import Term, bound_in, times
 from symbayes.derivation.tree import Step
 from symbayes.distributions.conditionable import Conditionable
 from symbayes.distributions.from_terms import FromTerms
 from symbayes.distributions.requirements import Requirement
 from symbayes.errors import SymbayesError
-from symbayes.exact.scalars import NO_SYMBOLS, Expr, Symbol
+from symbayes.exact.scalars import Expr, Symbol
 from symbayes.explanation import naming
 from symbayes.explanation.catalogue import Catalogued
 from symbayes.explanation.in_numbers import distribution_steps
@@ -80,7 +80,7 @@ class Average(FromTerms):
 
     @property
     def _latent_names(self) -> frozenset[Symbol]:
-        return NO_SYMBOLS.union(*(term.region.variables for term in self._source.terms))
+        return bound_in(self._source.terms)
 
     def _prediction(self) -> Prediction | Sequel | None:
         from symbayes.explanation.queries.predictive import Prediction

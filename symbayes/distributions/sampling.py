@@ -16,14 +16,14 @@ from symbayes.algebra.cuts import slices
 from symbayes.algebra.evaluation import enclosure, short_value, sign
 from symbayes.algebra.kernel import Kernel, total
 from symbayes.algebra.regions import Axis, Integers, Points, Region
-from symbayes.algebra.terms import Term
+from symbayes.algebra.terms import Term, free_in
 from symbayes.data.reading import shown
 from symbayes.errors import DivergenceError, InputError, InputTypeError, LimitError, UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.categories import label_of
 from symbayes.exact.factoring import cancel
 from symbayes.exact.polynomials import linear
-from symbayes.exact.scalars import NO_SYMBOLS, Scalar, Symbol, add, as_integer, symbols_of, variable
+from symbayes.exact.scalars import Scalar, Symbol, add, as_integer, symbols_of, variable
 from symbayes.explanation import naming
 from symbayes.explanation.catalogue import Catalogued
 from symbayes.explanation.tabulating import is_by_cases
@@ -81,7 +81,7 @@ def sample(
     The array holds integers if every value is a whole number, and floats otherwise. Labels are
     strings, and a mix of labels and numbers is an array of objects.
     """
-    if free := NO_SYMBOLS.union(*(term.symbols - term.region.variables for term in terms)):
+    if free := free_in(terms):
         names = listing(free)
         raise InputTypeError(
             f"This distribution depends on {names}, so it cannot be sampled. "

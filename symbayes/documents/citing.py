@@ -21,6 +21,7 @@ from symbayes.derivation.tree import (
     Number,
     Prose,
     Step,
+    is_rounded,
 )
 from symbayes.documents.blocks import Block, Paragraph, styled, worked
 from symbayes.exact.scalars import Symbol
@@ -271,8 +272,7 @@ def _recalled(
     for chain in (chain for step in old for chain in step.equations):
         name, ending = chain.sides[0], _ending(chain)
         if ending and not chain.up_to_constant_in and _is_used(name, ending[0], used):
-            rounded = isinstance(end := bare(ending[0]), Decimal) and not end.digits.exact
-            values[name] = (name, " ≈ " if rounded else " = ", ending[0])
+            values[name] = (name, " ≈ " if is_rounded(bare(ending[0])) else " = ", ending[0])
     laws = filter(None, map(_distribution, reversed(old)))
     found = next((law for law in laws if not isinstance(law[0], Leaf) or law[0] in used), ())
     listed = clauses(values.values()) if values else ()

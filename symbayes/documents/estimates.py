@@ -10,7 +10,7 @@ from symbayes import limits
 from symbayes.algebra.evaluation import compare, short_value, significant
 from symbayes.algebra.kernel import Kernel
 from symbayes.derivation.display import decimal, show
-from symbayes.derivation.formulas import clauses
+from symbayes.derivation.formulas import listed
 from symbayes.derivation.tree import Decimal, Leaf, Node, Prose
 from symbayes.distributions.distribution import Distribution
 from symbayes.documents.wording import figure_of, probability, valued
@@ -182,7 +182,7 @@ def most_probable(dist: Univariate) -> Prose:
         return words if points.labelled else ()
     return (
         *(f"the most probable value{'s' * tied} of ", Leaf(dist.x)),
-        *(" are " if tied else " is ", *clauses((figure_of(v),) for v in best), *chance),
+        *(" are " if tied else " is ", *listed(map(figure_of, best)), *chance),
     )
 
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from symbayes.algebra.lookups import Lookup
 from symbayes.derivation.compact import column, filled
 from symbayes.derivation.display import quoted
-from symbayes.derivation.formulas import between, clauses, elided
+from symbayes.derivation.formulas import between, elided, listed
 from symbayes.derivation.tree import Label, Leaf, Node, Product, Prose, Table, equation
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.families.conditional import Conditional
@@ -162,7 +162,7 @@ def tables(prior: Prior) -> Iterator[Block]:
         if table is None:
             yield say("We have ", *subject, *naming.distributed(first.description()), ".", *also)
             continue
-        given = (", given ", *clauses((Leaf(x),) for x in parents)) if parents else ()
+        given = (", given ", *listed(map(Leaf, parents))) if parents else ()
         yield say(
             "This is the distribution of ", *naming.names(first.variables), *given, ".", *also
         )
@@ -238,7 +238,7 @@ def sampling_tables(model: Model) -> list[Block]:
             return []
     observed = [s.law for s in likelihood.sources if s.sample and not s.named]
     for law, *others in [*laws.values()][:_MOST_TABLES]:
-        given = clauses((Leaf(x),) for x in law.parents)
+        given = listed(map(Leaf, law.parents))
         also = " The same table serves for the other parents."
         also *= any(other.parents != law.parents for other in others)
         subject = "an observation" + _parts([law, *others], observed) * (len(laws) > 1)
@@ -258,7 +258,7 @@ def _parts(laws: Sequence[Conditional], observed: Sequence[object]) -> str:
     places = [str(i) for i, own in enumerate(observed, 1) if any(own is law for law in laws)]
     if not 0 < len(places) <= _NAMED or not observed[1:]:
         return ""
-    return " in part " + text.prose(clauses(((place,) for place in places), " or "))
+    return " in part " + text.prose(listed(places, " or "))
 
 
 def _likelihood_table(likelihood: Likelihood) -> Table | None:

@@ -1,6 +1,6 @@
 """A distribution or a model in a sentence, fully enough to set a question on it."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise, product
 
 from flint import fmpq
@@ -10,9 +10,9 @@ from symbayes.algebra.evaluation import short_fraction
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel
 from symbayes.algebra.rows import Entry
 from symbayes.derivation.display import decimal, show, show_named, show_value
-from symbayes.derivation.formulas import between, clauses, elided, symbol_order
+from symbayes.derivation.formulas import between, clauses, elided, joined, listed, symbol_order
 from symbayes.derivation.parts import walk
-from symbayes.derivation.tree import Decimal, Group, Label, Leaf, Node, Power, Prose, rebuilt
+from symbayes.derivation.tree import Group, Label, Leaf, Node, Power, Prose, is_rounded, rebuilt
 from symbayes.distributions.distribution import Distribution, Truncated
 from symbayes.distributions.families.conditional import Conditional
 from symbayes.distributions.families.densities import Density, Improper
@@ -60,14 +60,14 @@ def distribution(law: Distribution, style: NumberStyle = _AUTOMATIC) -> Prose:
                 )
                 for key, row in law.rows.items()
             )
-            return _joined(rows, "; ")
+            return joined(rows, "; ")
         case Mixture():
             parts = [distribution(part, style) for part in law.components]
             parts = [p if isinstance(p[0], Node) and not p[1:] else _apart(p) for p in parts]
             return naming.mixture(parts, _figures([*map(as_kernel, law.weights)], style))
         case Histogram():
             edges = between(", ", _figures([*map(as_kernel, law.edges)], style))
-            chances = _listed(_figures([*map(as_kernel, law.weights)], style))
+            chances = listed(_figures([*map(as_kernel, law.weights)], style))
             return ("a histogram with the edges ", *edges, " and the probabilities ", *chances)
         case Joint(stated=Prior() as stated) if stated.parts[1:] and not law._is_table:
             return ("such that ", *prior(stated))
@@ -161,19 +161,11 @@ def _in_steps(values: Sequence[Scalar], style: NumberStyle) -> Prose:
         return (first, ", ", second, ", …, ", last)
     if len(values) > LISTED_VALUES:
         return (f"{len(values):,} values",)
-    return _listed(_values(values, style))
-
-
-def _listed(nodes: Iterable[Node]) -> Prose:
-    return clauses((node,) for node in nodes)
-
-
-def _joined(parts: Iterable[Prose], separator: str) -> Prose:
-    return tuple(word for part in parts for word in (separator, *part))[1:]
+    return listed(_values(values, style))
 
 
 def _about(node: Node) -> Prose:
-    return (*["about "] * (isinstance(node, Decimal) and not node.digits.exact), node)
+    return (*["about "] * is_rounded(node), node)
 
 
 def _finite(law: Distribution, style: NumberStyle) -> Prose:
@@ -200,7 +192,7 @@ def _finite(law: Distribution, style: NumberStyle) -> Prose:
         return clauses((value, " with probability ", *_about(p)) for value, p in pairs)
     rounded = any(_about(p)[1:] for p in chances)
     each = f", with probabilities{' of about' * rounded} "
-    return ("distributed over ", *_in_steps(values, style), each, *_listed(chances))
+    return ("distributed over ", *_in_steps(values, style), each, *listed(chances))
 
 
 def _cells(law: Distribution, style: NumberStyle) -> Prose:
@@ -260,7 +252,7 @@ def _clauses(said: Sequence[Prose]) -> Prose:
     nested = any(isinstance(w, str) and (" and " in w or ";" in w) for words in said for w in words)
     if not nested or len(said) == 1:
         return clauses(said)
-    return (*_joined(said[:-1], "; "), "; and ", *said[-1])
+    return (*joined(said[:-1], "; "), "; and ", *said[-1])
 
 
 def likelihood(function: Likelihood) -> Prose:

@@ -12,7 +12,7 @@ from symbayes.algebra.evaluation import compare
 from symbayes.algebra.kernel import as_kernel
 from symbayes.algebra.sorting import sorted_values
 from symbayes.derivation.display import decimal, settled
-from symbayes.derivation.formulas import clauses
+from symbayes.derivation.formulas import clauses, listed
 from symbayes.derivation.tree import Detail, Label, Leaf, Node, Prose, Step, Table, step
 from symbayes.distributions.distribution import Distribution
 from symbayes.documents import frequencies, networks
@@ -277,7 +277,7 @@ class PosteriorSection:
                 yield (*own, ", and their posterior means from ", low, " to ", high, ".")
             else:
                 ends = (Leaf(self.like[self.tabled[k]]) for k in (0, -1))
-                at = (". At those two ends, ", *clauses((x,) for x in ends))
+                at = (". At those two ends, ", *listed(ends))
                 yield (*own, *at, " have the posterior means ", low, " and ", high, ".")
 
 

@@ -11,7 +11,7 @@ from symbayes.data.columns import is_collection
 from symbayes.data.reading import shown
 from symbayes.derivation.display import settled
 from symbayes.derivation.formulas import between, clauses
-from symbayes.derivation.tree import Decimal, Group, Node, Prose, Table, Verbatim
+from symbayes.derivation.tree import Group, Node, Prose, Table, Verbatim, is_rounded
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.families.mixtures import is_from_scipy
 from symbayes.distributions.likelihood import Likelihood
@@ -90,10 +90,10 @@ def _words(piece: Any) -> Prose:
             return (piece,)
         case Result():
             value = settled(piece.kernel)[0]
-            return (*["about "] * _is_rounded(value), value)
+            return (*["about "] * is_rounded(value), value)
         case Bounds():
             ends = [settled(end.kernel)[-1] for end in piece]
-            about = ["about "] * any(map(_is_rounded, ends))
+            about = ["about "] * any(map(is_rounded, ends))
             return (*about, Group(phrase(*between(", ", ends))))
         case Decision() if piece._least:
             return clauses(((str(action),) for action in piece.optimal), " or ")
@@ -119,10 +119,6 @@ def _words(piece: Any) -> Prose:
                 1:
             ]
     return (given_data.datum(piece),)
-
-
-def _is_rounded(value: Node) -> bool:
-    return isinstance(value, Decimal) and not value.digits.exact
 
 
 def _item(item: object) -> Prose:

@@ -203,3 +203,13 @@ def derivative(s: Scalar, x: Symbol) -> Scalar:
                 inner = fmpq(1) if g == x else from_sympy(_real_slope(g, x))
             parts += (c * k * variable(g) ** (k - 1) * inner for k, c in collect(s, g).items() if k)
     return add(parts)
+
+
+def has_denominator(s: Scalar) -> bool:
+    """Whether any generator has a negative power, as in 1/x or 1/(x + 1)."""
+    return any(k < 0 for monomial in terms_of(s) for _, k in monomial)
+
+
+def has_sum_below(s: Scalar) -> bool:
+    """Whether it divides by a polynomial, as 1/(x + 1) does and 1/x does not."""
+    return isinstance(s, Poly) and any(isinstance(g, Poly) for g in s.generators)

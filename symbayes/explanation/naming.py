@@ -19,7 +19,7 @@ from symbayes.algebra.regions import Axis, Condition, Interval, Points, Region
 from symbayes.algebra.terms import Term
 from symbayes.derivation.compact import compact, reduced
 from symbayes.derivation.display import decimal, quoted, quoted_end, short_formula, show, show_named
-from symbayes.derivation.formulas import between, show_expression
+from symbayes.derivation.formulas import between, listed, show_expression
 from symbayes.derivation.integral_display import throughout
 from symbayes.derivation.shortest_forms import length
 from symbayes.derivation.tree import Equation, Group, Label, Leaf, Node, Prose, Quantity
@@ -30,7 +30,7 @@ from symbayes.explanation.catalogue import Catalogued
 from symbayes.integration.engine import ENGINE, Move, integrate
 from symbayes.integration.independence import independent_parts
 from symbayes.integration.rule import Integrand, Named, Solution
-from symbayes.integration.rules.wording import listed, table_rows
+from symbayes.integration.rules.wording import table_rows
 from symbayes.integration.univariate import Univariate
 from symbayes.runtime.records import compared
 

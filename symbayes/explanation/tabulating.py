@@ -13,7 +13,7 @@ from symbayes.algebra.regions import Condition, Points
 from symbayes.algebra.terms import Term
 from symbayes.derivation.compact import column, filled
 from symbayes.derivation.display import decimal, quoted, show_value
-from symbayes.derivation.tree import Decimal, Node, Prose, Quantity, Step, Table
+from symbayes.derivation.tree import Node, Prose, Quantity, Step, Table, is_rounded
 from symbayes.exact.balls import midpoint
 from symbayes.exact.scalars import Expr, Poly, Scalar, Symbol, digits_of, is_shallow, variable
 from symbayes.explanation.naming import MOST_TABULATED, names, tabulated_axes
@@ -37,7 +37,7 @@ def figure(kernel: Kernel, longest: int = 24, digits: int = 6) -> Node:
 def marked(node: Node) -> Prose:
     """A figure, after "≈" if it was rounded."""
     shown = node.shown if isinstance(node, Quantity) else node
-    return ("≈ ", node) if isinstance(shown, Decimal) and not shown.digits.exact else (node,)
+    return ("≈ ", node) if is_rounded(shown) else (node,)
 
 
 def is_by_cases(kernel: Kernel) -> bool:

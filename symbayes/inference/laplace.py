@@ -142,7 +142,7 @@ class LaplaceApproximation(Tabular):
             curvature = {pair: point.curvature(term.kernel, *pair) for pair in pairs_of(own)}
         except DivisionError:
             raise _kink(point, own) from None
-        minors, self._covariance = _inverted(curvature, own, point, known)
+        minors, self._covariance = _inverted(curvature, own, point)
         needs = (Condition(cancel(m.exact), ">") for m in minors if m.flat.symbols)
         known += tuple(c for c in needs if sign_on(c.scalar, Region(given=known)) != 1)
         self._assumed = tuple(dict.fromkeys((*assumed, *known)))
@@ -455,10 +455,7 @@ def _height(
 
 
 def _inverted(
-    curvature: Mapping[Pair, Kernel],
-    own: Sequence[Symbol],
-    point: PeakPoint,
-    known: tuple[Condition, ...],
+    curvature: Mapping[Pair, Kernel], own: Sequence[Symbol], point: PeakPoint
 ) -> tuple[list[Kernel], dict[Pair, Scalar]]:
     """The leading minors, which must be positive, and the inverse."""
     rows = [[curvature.get((x, y), curvature.get((y, x), ONE)) for y in own] for x in own]

@@ -16,7 +16,7 @@ from symbayes.algebra.evaluation import sign
 from symbayes.algebra.kernel import ONE, Kernel
 from symbayes.algebra.masses import as_mass
 from symbayes.algebra.regions import Points, Region
-from symbayes.algebra.terms import Term, product_of_sums, times
+from symbayes.algebra.terms import Term, bound_in, free_in, product_of_sums, times
 from symbayes.data.categorical import Labels
 from symbayes.data.grids import Grid
 from symbayes.data.reading import require_distinct_names, shown
@@ -370,7 +370,7 @@ def _stated(part: Distribution) -> StatedPart:
 
 def _constant(mass: Worked) -> Kernel:
     """The mass, with no trace of the improper parameters that cancelled out of it."""
-    posed = NO_SYMBOLS.union(*(term.symbols - term.region.variables for term in mass.terms))
+    posed = free_in(mass.terms)
     return mass.kernel if posed <= mass.value.flat.symbols else mass.value.flat
 
 
@@ -387,7 +387,7 @@ def _require_where_reached(doubts: Sequence[Requirement], above: Sequence[Term])
     """What is asked of one place of a walk is held to the values that the walk can reach."""
     axes = (a for term in above for a in term.region.axes.values() if isinstance(a, Points))
     steps = [held for a in axes if a.symbols and (held := set().union(*map(symbols_of, a.values)))]
-    variables = NO_SYMBOLS.union(*(term.region.variables for term in above))
+    variables = bound_in(above)
     asked = (r.symbols & variables for r in doubts)
     if steps and all(len(held) == 1 for held in (*steps, *asked)):
         from symbayes.numerics.elimination.moving_points import with_fixed_points

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from symbayes.algebra.kernel import ONE, Kernel
-from symbayes.algebra.terms import Term, times
+from symbayes.algebra.terms import Term, free_in, times
 from symbayes.data.assignments import Assignment, require_mapping
 from symbayes.derivation.display import show_arranged
 from symbayes.derivation.tree import Prose, Step, step
@@ -109,9 +109,7 @@ class PendingConditional(Distribution):
         self._joint, self._found, self._cause = joint, found, cause
         self.variables, self.role = found.variables, joint.role
         self.givens = (node_of(found.given.parts),)
-        self.parameters = NO_SYMBOLS.union(
-            found.given.letters, *(term.symbols - term.region.variables for term in found.terms)
-        )
+        self.parameters = NO_SYMBOLS.union(found.given.letters, free_in(found.terms))
 
     def terms_for(self, variables: Sequence[Symbol]) -> tuple[Term, ...]:
         raise UnsolvedError(f"{self._cause} Its .subs takes a value for each given variable.")

@@ -22,7 +22,7 @@ from symbayes.algebra.expressions import terms_of_expression
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel, power, product
 from symbayes.algebra.regions import Condition, Interval, Points, Region, whole_number
 from symbayes.algebra.signs import sign_on
-from symbayes.algebra.terms import Term
+from symbayes.algebra.terms import Term, bound_in
 from symbayes.data.events import written_event
 from symbayes.data.reading import shown
 from symbayes.errors import DivergenceError, DivisionError, InputError, UnsolvedError
@@ -406,7 +406,7 @@ def _is_never_zero(region: Region) -> bool:
 def _without_shared(terms: Sequence[Term]) -> list[Term]:
     """Without the constants that all have, such as a marginal likelihood."""
     first = terms[0].kernel.split(terms[0].region.variables)[1]
-    held = NO_SYMBOLS.union(*(term.region.variables for term in terms))
+    held = bound_in(terms)
     shared = product(
         power(base, e)
         for base, e in first.powers.items()

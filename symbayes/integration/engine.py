@@ -34,7 +34,7 @@ from symbayes.algebra.lookups import Lookup
 from symbayes.algebra.regions import Condition, Integers, Region
 from symbayes.algebra.signs import essential, may_vanish, sign_on
 from symbayes.algebra.statistics import columns_of, has_slots, require_fixed_sizes, statistics_of
-from symbayes.algebra.terms import Term, times
+from symbayes.algebra.terms import Term, bound_in, times
 from symbayes.errors import DivergenceError, UnsolvedError
 from symbayes.exact.polynomials import linear
 from symbayes.exact.scalars import (
@@ -165,7 +165,7 @@ class Worked(SolvedIntegral):
             for stage in part.stages:
                 for c in (*stage.move.conditions, *(stage.rest.conditions if stage.rest else ())):
                     found += [c] * (not case or (c not in case and c in essential([*case, c])))
-        bound = NO_SYMBOLS.union(*[term.region.variables for term in self.terms]) if found else None
+        bound = bound_in(self.terms) if found else None
         if bound is None or not (found := [c for c in found if bound.isdisjoint(c.symbols)]):
             return ()
         free = NO_SYMBOLS.union(*(term.symbols for term in self.terms))

@@ -10,7 +10,7 @@ from symbayes.algebra.cuts import fold
 from symbayes.algebra.kernel import Kernel, as_kernel, power, total
 from symbayes.algebra.regions import Axis, Condition, Integers, Interval, Points, Region
 from symbayes.algebra.sorting import outermost, position, sorted_values
-from symbayes.algebra.terms import Term
+from symbayes.algebra.terms import Term, free_in
 from symbayes.errors import InputTypeError, UnsolvedError
 from symbayes.exact.scalars import Scalar, Symbol, as_integer, symbols_of, unused_symbols, variable
 from symbayes.integration.convergence import expectation
@@ -265,7 +265,7 @@ class Univariate:
             values |= dict.fromkeys(points.values)
         if not values:
             return None
-        found = Points(tuple(values), (fmpq(1),) * len(values))
+        found = Points.unweighted(values)
         return found if found.labelled else Points(tuple(sorted_values(values)), found.weights)
 
     def probability_of(self, points: Points, i: int) -> Kernel:
@@ -297,7 +297,7 @@ class Univariate:
     @cached_property
     def symbols(self) -> frozenset[Symbol]:
         """The symbols that have no value."""
-        return frozenset().union(*(term.symbols - term.region.variables for term in self.terms))
+        return free_in(self.terms)
 
     def require_numbers(self, what: str) -> None:
         """Refuse symbols, and ranges that no end could be found for."""

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
-from flint import fmpq
 from matplotlib.axes import Axes
 
 from symbayes.algebra.kernel import ONE
@@ -97,7 +96,7 @@ def _over_reals(terms: Sequence[Term], dist: Univariate) -> Univariate:
 
 
 def _at_labels(terms: Sequence[Term], x: Symbol, labels: Sequence[Scalar]) -> Array:
-    axis = Points(tuple(labels), (fmpq(1),) * len(labels))
+    axis = Points.unweighted(labels)
     return log_heights(Univariate(x, times(terms, [Term(ONE, Region({x: axis}))])), labels)
 
 

@@ -24,7 +24,7 @@ from symbayes.algebra.regions import Points
 from symbayes.algebra.rows import Statistic, entries_of
 from symbayes.algebra.sorting import sorted_values
 from symbayes.algebra.statistics import has_slots
-from symbayes.algebra.terms import Term
+from symbayes.algebra.terms import Term, free_in
 from symbayes.data.assignments import Assignment
 from symbayes.data.reading import place, shown
 from symbayes.derivation.arithmetic import put_in
@@ -33,7 +33,7 @@ from symbayes.derivation.display import quoted
 from symbayes.derivation.tree import Label, Leaf, Node
 from symbayes.errors import DivisionError, InputError
 from symbayes.exact.factoring import cancel
-from symbayes.exact.scalars import NO_SYMBOLS, Scalar, Symbol, symbols_of
+from symbayes.exact.scalars import Scalar, Symbol, symbols_of
 from symbayes.printing import text
 from symbayes.results.provisos import Implied, Premise, Provisos
 
@@ -133,7 +133,7 @@ def _posed_factor(base: Base, assignment: Assignment) -> Kernel:
     value = assignment.into(base.value)
     terms = [term_at(term, assignment) for term in base.terms]
     posed = tuple(filter(None, terms))
-    if value.symbols or NO_SYMBOLS.union(*(t.symbols - t.region.variables for t in posed)):
+    if value.symbols or free_in(posed):
         return value
     return as_kernel(SolvedIntegral(posed, value)) if value.coefficient else value
 

@@ -10,6 +10,7 @@ from symbayes.derivation import tree
 from symbayes.derivation.arithmetic import put_in
 from symbayes.derivation.display import decimal, settled, show_value
 from symbayes.derivation.matrices import MatrixAlgebra, holds_matrix
+from symbayes.derivation.tree import is_rounded
 from symbayes.errors import DivisionError
 from symbayes.exact.scalars import Expr, Symbol
 from symbayes.runtime.progress import progress
@@ -201,10 +202,6 @@ def _without_letters(chain: tree.Equation) -> tree.Equation:
         )
         posed = posed and put_in(posed, {letter: meaning})
     return replaced(chain, sides=sides, posed=posed)
-
-
-def is_rounded(node: tree.Node) -> bool:
-    return isinstance(node, tree.Decimal) and not node.digits.exact
 
 
 def _binding(claimed: tree.Claimed) -> tuple[Symbol, tree.Node]:

@@ -11,11 +11,12 @@ import sympy
 
 from symbayes.algebra.regions import whole_number
 from symbayes.derivation import tree
+from symbayes.derivation.tree import is_rounded
 from symbayes.errors import VerificationError
 from symbayes.exact.scalars import HALF, Expr, variable
 from symbayes.printing import text
 from symbayes.runtime.progress import bounded
-from symbayes.verification.assertions import Equality, Gap, assertions, is_rounded, needs_estimate
+from symbayes.verification.assertions import Equality, Gap, assertions, needs_estimate
 from symbayes.verification.estimating.arithmetic import Budget, NoEstimate
 from symbayes.verification.estimating.estimates import SampledEquality, compare
 from symbayes.verification.estimating.formulas import NOUGHT, Formula, Variable, times

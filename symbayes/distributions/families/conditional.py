@@ -170,7 +170,7 @@ class Conditional(Distribution):
         if self.masses is not None:
             values, cells = self.masses
             table = Lookup((*self.parents, variables[0]), (*self.levels, values), cells, child)
-            axis = Points(values, (fmpq(1),) * len(values))
+            axis = Points.unweighted(values)
             return (Term(as_kernel(table), Region({variables[0]: axis}, given=given)),)
         groups: dict[object, tuple[Region, list[list[Kernel]]]] = {}  # the rows on each region
         for i, row in enumerate(self.rows.values()):

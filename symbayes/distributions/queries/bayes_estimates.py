@@ -19,7 +19,7 @@ from symbayes.algebra.kernel import Kernel, as_kernel, exponential
 from symbayes.algebra.losses import ERROR, Branch
 from symbayes.algebra.regions import Condition, Interval, Region
 from symbayes.algebra.signs import sign_on
-from symbayes.algebra.terms import Term
+from symbayes.algebra.terms import Term, free_in
 from symbayes.data.grids import Grid, snapped
 from symbayes.data.reading import read_formula, require_distinct_names, shown
 from symbayes.derivation.tree import Explanation, Label, Leaf, Prose
@@ -447,9 +447,7 @@ class _Problem:
 
     def _by_convexity(self, g: Scalar, branches: list[Branch]) -> Result:
         d, error = self.d, {ERROR: variable(self.d) - g}
-        held = self.aim.loss.free_symbols.union(
-            *(t.symbols - t.region.variables for t in self.beliefs.terms)
-        )
+        held = self.aim.loss.free_symbols.union(free_in(self.beliefs.terms))
         if letters := held - {d, *self.beliefs.variables}:
             raise _in_letters(frozenset(letters))
         slope = sympy.Piecewise(

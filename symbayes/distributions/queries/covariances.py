@@ -13,13 +13,13 @@ import sympy
 from symbayes.algebra.cells import cells, independent_groups
 from symbayes.algebra.evaluation import sign
 from symbayes.algebra.kernel import ZERO, Kernel, as_kernel, total, value_power
-from symbayes.algebra.terms import Term
+from symbayes.algebra.terms import Term, bound_in
 from symbayes.data.reading import shown
 from symbayes.derivation.display import quoted_expression
 from symbayes.derivation.tree import Explanation, Label, Node
 from symbayes.distributions.queries.moments import Question
 from symbayes.errors import DivergenceError, InputError, UnsolvedError
-from symbayes.exact.scalars import HALF, NO_SYMBOLS, Expr, Symbol, from_sympy
+from symbayes.exact.scalars import HALF, Expr, Symbol, from_sympy
 from symbayes.explanation.queries import covariances
 from symbayes.results.result import Result
 from symbayes.runtime.lazy import cached_property
@@ -53,7 +53,7 @@ class SecondMoments:
     def _groups(self) -> list[frozenset[Symbol]]:
         found = [cell for term in self.question.terms for cell in cells(term)]
         if len(found) != 1:
-            return [NO_SYMBOLS.union(*(term.region.variables for term in found))]
+            return [bound_in(found)]
         return [group.region.variables for group in independent_groups(found[0])[1]]
 
     def _independent(self, a: Expr, b: Expr) -> bool:

@@ -18,6 +18,7 @@ from symbayes.algebra.terms import Term, times
 from symbayes.data.assignments import Assignment
 from symbayes.data.reading import require_distinct_names, shown
 from symbayes.derivation.display import quoted, show_named
+from symbayes.derivation.formulas import listed
 from symbayes.derivation.tree import Equation, Label, Leaf, Prose, Step
 from symbayes.distributions.requirements import Requirement, premises
 from symbayes.errors import DivergenceError, InputError, InputTypeError, UnsolvedError
@@ -32,7 +33,6 @@ from symbayes.explanation.queries.information import Observation
 from symbayes.integration.engine import integrate, listing
 from symbayes.integration.information import Information, Pair, away_from_kinks, pairs_of, reduced
 from symbayes.integration.rule import Named
-from symbayes.integration.rules.wording import listed
 from symbayes.printing.letters import parts
 from symbayes.results import substitution
 from symbayes.results.derivation import Derivation

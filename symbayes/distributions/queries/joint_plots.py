@@ -10,12 +10,12 @@ from matplotlib.axes import Axes
 from symbayes.algebra.cells import cells
 from symbayes.algebra.evaluation import sign
 from symbayes.algebra.regions import Integers, bounds
-from symbayes.algebra.terms import Term
+from symbayes.algebra.terms import Term, free_in
 from symbayes.distributions.queries.joint_modes import heights, highest_point
 from symbayes.distributions.sampling import sample
 from symbayes.errors import InputError, InputTypeError, SymbayesError, UnsolvedError
 from symbayes.exact import balls
-from symbayes.exact.scalars import NO_SYMBOLS, Scalar, Symbol
+from symbayes.exact.scalars import Scalar, Symbol
 from symbayes.integration.engine import listing
 from symbayes.integration.univariate import Univariate
 from symbayes.numerics.floating.logarithms import Array, log_constant
@@ -36,7 +36,7 @@ def plot(
     event: Event | None,
     ax: Axes | None,
 ) -> Axes:
-    if letters := NO_SYMBOLS.union(*(t.symbols - t.region.variables for t in terms)):
+    if letters := free_in(terms):
         raise InputTypeError(
             f"A plot needs numbers. Put them in for {listing(letters)} with .subs."
         )

@@ -15,7 +15,7 @@ from symbayes.derivation.arithmetic import put_in
 from symbayes.derivation.claims import closing
 from symbayes.derivation.compact import filled
 from symbayes.derivation.display import quoted, show
-from symbayes.derivation.formulas import sum_of
+from symbayes.derivation.formulas import listed, sum_of
 from symbayes.derivation.tree import (
     Annotated,
     Explanation,
@@ -37,7 +37,7 @@ from symbayes.explanation.naming import MOST_TABULATED, show_density
 from symbayes.explanation.tabulating import telling_rows
 from symbayes.integration.engine import Worked, integrate
 from symbayes.integration.events import within
-from symbayes.integration.rules.wording import listed, not_shown
+from symbayes.integration.rules.wording import not_shown
 from symbayes.integration.univariate import Univariate
 from symbayes.runtime.records import record
 

@@ -17,7 +17,7 @@ from symbayes.derivation.arithmetic import add_fractions, divide_fractions, mult
 from symbayes.derivation.claims import answering, aside, citing, closing, evaluation
 from symbayes.derivation.compact import compact, in_fractions, reduced
 from symbayes.derivation.display import quoted, quoted_end, settled, show, show_value
-from symbayes.derivation.formulas import between, elided
+from symbayes.derivation.formulas import between, elided, joined, listed
 from symbayes.derivation.identities import stated_once
 from symbayes.derivation.integral_display import posed_as, show_integral, throughout
 from symbayes.derivation.parts import walk
@@ -45,7 +45,7 @@ from symbayes.derivation.tree import (
 from symbayes.exact.scalars import Symbol, variable
 from symbayes.integration.engine import ENGINE, Move, Part, Stage, Worked
 from symbayes.integration.rule import ChangeOfVariables, Factored, Integrand
-from symbayes.integration.rules.wording import introduced, listed, scaled, table_rows
+from symbayes.integration.rules.wording import introduced, scaled, table_rows
 
 _PARTS_WORKED = 3  # of several like integrals, only so many are worked in full
 _CANCELLING_DIGITS = 2000  # of constants whose product may be 1
@@ -404,7 +404,7 @@ def _edge_steps(move: Move) -> Iterator[Step]:
         assert move.variable is not None
         spans = dict.fromkeys((a.lower, a.upper) for a, _ in ranges)
         words = [("from ", quoted_end(a, -1), " to ", quoted_end(b, 1)) for a, b in spans]
-        limits = [part for one in words for part in (", or ", *one)][1:]
+        limits = joined(words, ", or ")
         x = show(variable(move.variable))
         yield step(("Solve the condition for ", x, ", which then runs ", *limits, "."))
 

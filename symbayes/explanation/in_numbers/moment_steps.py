@@ -15,7 +15,7 @@ from symbayes.algebra.terms import Term, times
 from symbayes.derivation.claims import closing
 from symbayes.derivation.compact import reduced
 from symbayes.derivation.display import quoted, settled, show, show_value
-from symbayes.derivation.formulas import symbol_order
+from symbayes.derivation.formulas import listed, symbol_order
 from symbayes.derivation.integral_display import posed_as, show_integral
 from symbayes.derivation.tree import (
     Call,
@@ -38,7 +38,6 @@ from symbayes.explanation.in_numbers.integral_steps import assuming, divided, wo
 from symbayes.explanation.in_numbers.iterated import by_iteration, by_pieces
 from symbayes.explanation.letters.formulas import ending, figure
 from symbayes.integration.engine import Worked
-from symbayes.integration.rules.wording import listed
 from symbayes.special.incomplete_gamma import NormalCdf
 
 _CERTAIN_DIGITS = 1000  # of a probability that is multiplied out to see whether it is 1

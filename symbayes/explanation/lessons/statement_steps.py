@@ -13,7 +13,7 @@ from symbayes.algebra.rows import Entry, Frame, Statistic, deviations, entries_o
 from symbayes.algebra.terms import Term
 from symbayes.derivation.compact import filled
 from symbayes.derivation.display import quoted, show, show_arranged
-from symbayes.derivation.formulas import clauses, number, symbol_order
+from symbayes.derivation.formulas import clauses, listed, number, symbol_order
 from symbayes.derivation.indexed import spelt_out
 from symbayes.derivation.integral_display import throughout
 from symbayes.derivation.shortest_forms import arranged
@@ -48,7 +48,7 @@ from symbayes.explanation.letters.legend import Legend, is_decimal
 from symbayes.explanation.letters.lettering import ENDS, LetteredPrior, shape
 from symbayes.explanation.letters.rows import LetteredRows
 from symbayes.explanation.structure import Observed, Raised, Vectors
-from symbayes.integration.rules.wording import MOST_ROWS, listed, not_shown, table_rows
+from symbayes.integration.rules.wording import MOST_ROWS, not_shown, table_rows
 from symbayes.printing.letters import parts as name_parts
 
 FORMULA = "The likelihood is given as a formula."

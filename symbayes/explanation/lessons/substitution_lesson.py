@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Protocol, Self
 
-from symbayes.algebra.terms import Term
+from symbayes.algebra.terms import Term, free_in
 from symbayes.data.assignments import Assignment
 from symbayes.derivation.display import show
 from symbayes.derivation.integral_display import throughout
@@ -73,7 +73,7 @@ class SubstitutionLesson(Lesson):
         particular, assignment = general.assigned(self.assignment), self.assignment
         shapes = [Term(t.kernel.split(t.region.variables)[0], t.region) for t in general.terms]
         whole = shapes if len(shapes) == 1 else general.terms
-        symbols = NO_SYMBOLS.union(*(t.symbols - t.region.variables for t in whole))
+        symbols = free_in(whole)
         chains = lettered.legend.evaluations(_letters(lettered)) if lettered else []
         claims = [*particular.form.claims()] if particular.form else []
         if len(shapes) == len(particular.terms) == 1:

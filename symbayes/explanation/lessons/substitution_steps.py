@@ -12,7 +12,7 @@ from symbayes.derivation.arithmetic import put_in
 from symbayes.derivation.claims import evaluation
 from symbayes.derivation.compact import show_given
 from symbayes.derivation.display import quoted, show
-from symbayes.derivation.formulas import show_expression, symbol_order
+from symbayes.derivation.formulas import listed, show_expression, symbol_order
 from symbayes.derivation.indexed import spelt_out
 from symbayes.derivation.parts import letters_of
 from symbayes.derivation.tree import (
@@ -30,7 +30,7 @@ from symbayes.exact.polynomials import substitute
 from symbayes.exact.scalars import Poly, Scalar, Symbol, symbols_of
 from symbayes.explanation.lessons.statement_steps import RECOUNTED_ROWS, data_table, listed_data
 from symbayes.explanation.letters.legend import Legend, is_decimal
-from symbayes.integration.rules.wording import MOST_ROWS, listed
+from symbayes.integration.rules.wording import MOST_ROWS
 
 
 def result_steps(

@@ -16,14 +16,14 @@ from symbayes.algebra.rows import Squared, Statistic
 from symbayes.algebra.terms import Term
 from symbayes.derivation.arithmetic import put_in
 from symbayes.derivation.display import decimal, quoted, show
+from symbayes.derivation.formulas import listed
 from symbayes.derivation.parts import walk
 from symbayes.derivation.shortest_forms import abbreviated, arranged, length
 from symbayes.derivation.tree import Equation, Label, Leaf, Node, Product, Prose, Quantity, equation
 from symbayes.exact import balls
 from symbayes.exact.factoring import cancel
-from symbayes.exact.polynomials import substitute
+from symbayes.exact.polynomials import has_sum_below, substitute
 from symbayes.exact.scalars import Poly, Scalar, Symbol, symbols_of, variable
-from symbayes.integration.rules.wording import listed
 from symbayes.printing.letters import parts
 
 _LABELS = ("L", "m", "p", "q")  # of the likelihood, the evidence and densities
@@ -139,9 +139,7 @@ class Legend:
         """A formula at its shortest, using the letters that were defined `before` one."""
         forms = [arranged(formula)]
         forms.append(self.shortened(forms[-1], before))
-        quotient = isinstance(formula, Poly) and any(
-            isinstance(g, Poly) for g in formula.generators
-        )
+        quotient = has_sum_below(formula)
         for x in itertools.takewhile(lambda x: x != before, self.formulas if quotient else ()):
             if isinstance(x, Squared):  # a weighted mean is its variance times a plain sum
                 forms.append(Product((Leaf(x), arranged(cancel(formula / self.formulas[x])))))

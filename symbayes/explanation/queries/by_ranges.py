@@ -10,9 +10,9 @@ import sympy
 from flint import fmpq
 
 from symbayes.algebra.cells import cells
-from symbayes.algebra.cuts import in_order
 from symbayes.algebra.kernel import Kernel, as_kernel, total
 from symbayes.algebra.regions import Axis, Integers, Region
+from symbayes.algebra.sorting import left_to_right
 from symbayes.algebra.terms import Term, times
 from symbayes.derivation.display import quoted, show_end
 from symbayes.derivation.formulas import product_of, scaled, show_expression, sum_of
@@ -65,7 +65,7 @@ def by_ranges(d: LetteredDensity, answer: Answer, quantity: Sequence[Term]) -> l
     if not 0 < len(found) <= _MOST_RANGES or [*found] == whole:
         return None
     posed, values, chances, products, asked = [], [], [], [], []
-    ranges = sorted(found, key=lambda a: (a.lower is not None, in_order(a.lower or fmpq())))
+    ranges = sorted(found, key=left_to_right)
     for axis in ranges:
         part = total(found[axis])
         shown = [Quantity(arranged(part.exact), part), Quantity(d.label, d.kernel)]

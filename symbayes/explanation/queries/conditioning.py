@@ -19,7 +19,7 @@ from symbayes.derivation.arithmetic import put_in
 from symbayes.derivation.claims import closing, evaluation
 from symbayes.derivation.compact import reduced
 from symbayes.derivation.display import quoted, show, show_arranged
-from symbayes.derivation.formulas import between, clauses, less, show_expression
+from symbayes.derivation.formulas import between, clauses, less, listed, show_expression
 from symbayes.derivation.integral_display import show_integral, throughout
 from symbayes.derivation.shortest_forms import arranged, length
 from symbayes.derivation.tree import (
@@ -52,7 +52,6 @@ from symbayes.explanation.queries.givens import carried, node_of
 from symbayes.explanation.queries.predictive import variance_of
 from symbayes.explanation.tabulating import mass_step, probability_of
 from symbayes.integration.conditioning import Conditioned
-from symbayes.integration.rules.wording import listed
 from symbayes.integration.univariate import Univariate
 
 _OF = " distribution of "
@@ -146,7 +145,7 @@ def _by_cases(
         return None
     rows: list[list[Node]] = [[*map(Leaf, variables)], *([*map(quoted, c)] for c in chances)]
     subject, *cases = (Group(Label("", arguments=between(", ", row))) for row in rows)
-    words += (" It holds where ", subject, " is ", *clauses(((c,) for c in cases), " or "), ".")
+    words += (" It holds where ", subject, " is ", *listed(cases, " or "), ".")
     return closing(words, label, entries_added([*chances.values()]), value=found.total.kernel)
 
 

@@ -12,7 +12,7 @@ from symbayes.algebra.kernel import ZERO, Kernel, as_kernel, power
 from symbayes.algebra.terms import Term, times
 from symbayes.derivation.claims import closing
 from symbayes.derivation.display import quoted_expression, show
-from symbayes.derivation.formulas import less, number, product_of, scaled, sum_of
+from symbayes.derivation.formulas import less, listed, number, product_of, scaled, sum_of
 from symbayes.derivation.tree import (
     Call,
     Equation,
@@ -37,7 +37,6 @@ from symbayes.explanation.queries.continuation import Continuation
 from symbayes.explanation.queries.density import LetteredDensity
 from symbayes.explanation.queries.families import lettered_family
 from symbayes.integration.engine import marginalise
-from symbayes.integration.rules.wording import listed
 
 
 def _worked(results: Iterable[Earlier]) -> list[Step]:

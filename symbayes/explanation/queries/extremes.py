@@ -28,7 +28,7 @@ from symbayes.derivation.formulas import (
 )
 from symbayes.derivation.formulas import symbol_order as order
 from symbayes.derivation.integral_display import posed_as, show_over, throughout
-from symbayes.derivation.parts import walk
+from symbayes.derivation.parts import functions_in
 from symbayes.derivation.shortest_forms import arranged, length
 from symbayes.derivation.tree import (
     Abbreviation,
@@ -168,7 +168,7 @@ class _Notation:
             *((", and ", Label(small), " for its density") if density else ()),
             ".",
         )
-        called = _calls(tuple(formulas))
+        called = functions_in(tuple(formulas))
         if used := [(text,) for name, text in TABULATED.items() if name in called]:
             words += (" The table uses ", *clauses(used, ", and "), ".")
         header = ("parameter",), ("distribution",), ("distribution function, on its range",)
@@ -219,10 +219,6 @@ def _solved(arm: Arm, side: Side, level: Scalar) -> Node:
     return Label("", arguments=(Leaf(line.u), relation, quoted(bound, arranged(bound))))
 
 
-def _calls(part: object) -> set[str]:
-    return {node.name for node in walk(part) if isinstance(node, Call)}
-
-
 def _formula(kernel: Kernel) -> Node:
     short = kernel.digits < _LONGEST_CELL and length(show(kernel)) <= 3 * _LONGEST_CELL
     if not short or isinstance(other := arranged(kernel.exact), Leaf):  # that would hide a call
@@ -252,9 +248,9 @@ def _cdf(arm: Arm) -> Node | None:
     if form and form.named.family == "Normal" and not form.cut:
         return _normal_cdf(arm.t, **cast(dict[str, Scalar], form.named.arguments))
     cdf = _formula(arm.inside(-1))
-    if "gamma_cdf" in _calls(cdf):  # its letter P would mislead
+    if "gamma_cdf" in functions_in(cdf):  # its letter P would mislead
         cdf = less(show(1), _formula(arm.inside(1)))
-    return cdf if length(cdf) <= _LONGEST_CELL and "gamma_cdf" not in _calls(cdf) else None
+    return cdf if length(cdf) <= _LONGEST_CELL and "gamma_cdf" not in functions_in(cdf) else None
 
 
 def _normal_cdf(t: Symbol, mean: Scalar, variance: Scalar) -> Node:

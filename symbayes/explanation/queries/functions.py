@@ -17,6 +17,7 @@ from symbayes.algebra.evaluation import short_value
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel, product, total
 from symbayes.algebra.regions import Axis, Condition, Interval, Points, Region
 from symbayes.algebra.signs import sign_on
+from symbayes.algebra.sorting import left_to_right
 from symbayes.algebra.terms import Term
 from symbayes.derivation.arithmetic import put_in
 from symbayes.derivation.claims import closing, evaluation
@@ -30,6 +31,7 @@ from symbayes.derivation.display import (
 )
 from symbayes.derivation.formulas import (
     between,
+    listed,
     product_of,
     scaled,
     show_expression,
@@ -84,7 +86,6 @@ from symbayes.explanation.queries.density import LetteredDensity
 from symbayes.explanation.queries.predictive import Outcome, in_single_letters, variance_of
 from symbayes.integration.engine import integrate
 from symbayes.integration.inversion import Branch, inverted
-from symbayes.integration.rules.wording import listed
 from symbayes.integration.univariate import Univariate
 from symbayes.printing.letters import GREEK, parts
 
@@ -540,7 +541,7 @@ def _by_range(x: Symbol, moved: Sequence[Term]) -> dict[Axis, list[Term]] | None
             found.setdefault(rest.axes[x], []).append(Term(reduced(cell).kernel, own))
     if len(found) > 1 and any(symbols_of(e) for a in found for e in (a.lower, a.upper)):
         return None
-    axes = sorted(found, key=lambda a: (a.lower is not None, in_order(a.lower or fmpq())))
+    axes = sorted(found, key=left_to_right)
     for left, right in pairwise(axes):
         if (
             left.upper is None

@@ -13,7 +13,7 @@ from symbayes.algebra.signs import sign_on
 from symbayes.derivation.arithmetic import put_in
 from symbayes.derivation.claims import as_derivative, closing
 from symbayes.derivation.display import quoted, settled, show_arranged
-from symbayes.derivation.formulas import number, product_of, show_expression, sum_of
+from symbayes.derivation.formulas import listed, number, product_of, show_expression, sum_of
 from symbayes.derivation.integral_display import posed_as, show_integral, throughout
 from symbayes.derivation.shortest_forms import abbreviated, arranged, length, minus_signs
 from symbayes.derivation.tree import (
@@ -27,7 +27,6 @@ from symbayes.derivation.tree import (
     Negative,
     Node,
     Power,
-    Product,
     Prose,
     Step,
     Table,
@@ -56,7 +55,7 @@ from symbayes.integration.information import (
     oriented,
     pairs_of,
 )
-from symbayes.integration.rules.wording import MOST_ROWS, listed, not_shown, table_rows
+from symbayes.integration.rules.wording import MOST_ROWS, not_shown, table_rows
 from symbayes.runtime.records import record
 
 
@@ -341,7 +340,7 @@ def _times(coefficient: Scalar, mean: Scalar) -> Node:
     nodes = [Negative(number(1)) if s == -1 else arranged(s) for s in (coefficient, mean)]
     sizes = [node.operand if isinstance(node, Negative) else node for node in nodes]
     sizes = [node for node in sizes if node != number(1)]
-    found = Product(tuple(sizes), dotted=True) if sizes[1:] else product_of(sizes)
+    found = product_of(sizes, dotted=True)
     return Negative(found) if sum(isinstance(n, Negative) for n in nodes) % 2 else found
 
 
@@ -364,7 +363,7 @@ def _carried(seen: Observation, pair: Pair) -> Node:
             draws = [arranged(seen.draws)] * (seen.draws != 1)
             factors = (*draws, put_in(arranged(own.at(a, b)), values), *slopes)
             if own.at(a, b) != 0:
-                terms.append(Product(factors, dotted=True) if factors[1:] else factors[0])
+                terms.append(product_of(factors, dotted=True))
     return sum_of(terms)
 
 

@@ -16,7 +16,7 @@ from symbayes.derivation.arithmetic import put_in
 from symbayes.derivation.claims import as_derivative, evaluation
 from symbayes.derivation.compact import column
 from symbayes.derivation.display import quoted, show, show_arranged
-from symbayes.derivation.formulas import between, number, sum_of
+from symbayes.derivation.formulas import between, listed, number, sum_of
 from symbayes.derivation.shortest_forms import arranged, length
 from symbayes.derivation.tree import (
     IT,
@@ -47,7 +47,6 @@ from symbayes.explanation.letters.lettering import shape
 from symbayes.explanation.queries.density import LetteredDensity
 from symbayes.explanation.queries.information import signed
 from symbayes.explanation.queries.log_slopes import log_derivative, log_slope, logarithm, oriented
-from symbayes.integration.rules.wording import listed
 from symbayes.numerics import profiles
 from symbayes.numerics.derivatives import log_slope_terms, plain_log_slope
 from symbayes.numerics.profiles import Stage

@@ -16,7 +16,7 @@ from symbayes.derivation.arithmetic import put_in, scalar_of
 from symbayes.derivation.claims import answering, as_derivative, closing, evaluation
 from symbayes.derivation.compact import both_forms, filled
 from symbayes.derivation.display import quoted, quoted_expression
-from symbayes.derivation.formulas import clauses, number, scaled, show_expression, sum_of
+from symbayes.derivation.formulas import clauses, listed, number, scaled, show_expression, sum_of
 from symbayes.derivation.parts import functions_in, letters_of, walk
 from symbayes.derivation.shortest_forms import arranged, length
 from symbayes.derivation.tree import (
@@ -230,7 +230,7 @@ def verdict(best: Sequence[str], proved: bool) -> Prose:
     if len(best) == 1:
         return (f"The best action is {_named(best[0])}: its expected loss is the least.",)
     doubt = "" if proved else ", as far as certified digits can tell"
-    names = clauses((_named(name),) for name in best)
+    names = listed(map(_named, best))
     return ("The actions ", *names, f" tie for the least expected loss{doubt}.")
 
 

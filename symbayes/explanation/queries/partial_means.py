@@ -8,9 +8,9 @@ from typing import NamedTuple
 from flint import fmpq
 
 from symbayes.algebra.cells import cells
-from symbayes.algebra.cuts import in_order
 from symbayes.algebra.kernel import Kernel, as_kernel, total
 from symbayes.algebra.regions import Axis, Interval
+from symbayes.algebra.sorting import left_to_right
 from symbayes.algebra.terms import Term
 from symbayes.derivation.display import quoted
 from symbayes.derivation.formulas import product_of, sum_of
@@ -95,7 +95,7 @@ def _segments(d: LetteredDensity, quantity: Sequence[Term]) -> list[_Segment]:
             return []
         found.setdefault(cell.region.axes[d.x], []).append(cell.kernel)
     parts = []
-    for axis in sorted(found, key=lambda a: (a.lower is not None, in_order(a.lower or fmpq()))):
+    for axis in sorted(found, key=left_to_right):
         formula = total(found[axis])
         line = linear(formula.exact, d.x) if formula.symbols else (formula.exact, fmpq())
         if line is None or any(map(symbols_of, line)) or len(found) > _MOST_RANGES:
@@ -109,7 +109,7 @@ def _times(c: Scalar, *factors: Node) -> list[Node]:
     """A term of a sum, or none if it is 0."""
     if c == 0:
         return []
-    body = Product(factors, dotted=True) if factors[1:] else factors[0]
+    body = product_of(factors, dotted=True)
     size = c * (side := balls.sign(c))
     term = body if size == 1 else Product((figure(as_kernel(size)), body), dotted=True)
     return [term if side > 0 else Negative(term)]

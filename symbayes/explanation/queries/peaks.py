@@ -12,7 +12,7 @@ from symbayes.algebra.regions import Region
 from symbayes.derivation.arithmetic import put_in
 from symbayes.derivation.claims import as_derivative
 from symbayes.derivation.display import show_arranged, show_value
-from symbayes.derivation.formulas import number
+from symbayes.derivation.formulas import listed, number
 from symbayes.derivation.shortest_forms import arranged
 from symbayes.derivation.tree import (
     Call,
@@ -37,7 +37,6 @@ from symbayes.explanation.queries.log_slopes import log_slope
 from symbayes.explanation.queries.quantiles import share_between, solving, standard_score
 from symbayes.explanation.queries.shares import Shares
 from symbayes.explanation.queries.standard_form import StandardForm
-from symbayes.integration.rules.wording import listed
 from symbayes.integration.univariate import Univariate
 from symbayes.numerics.derivatives import plain_log_slope
 

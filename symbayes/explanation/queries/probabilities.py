@@ -25,7 +25,7 @@ from symbayes.derivation.display import (
     show_arranged,
     show_value,
 )
-from symbayes.derivation.formulas import less, number, sum_of
+from symbayes.derivation.formulas import less, listed, number, sum_of
 from symbayes.derivation.integral_display import show_over
 from symbayes.derivation.parts import functions_in
 from symbayes.derivation.shortest_forms import length
@@ -49,7 +49,6 @@ from symbayes.explanation.in_numbers.moment_steps import is_certain
 from symbayes.explanation.letters.formulas import TABULATED, Formula, looked_up
 from symbayes.explanation.queries.density import Answer, Case, LetteredDensity, like
 from symbayes.explanation.queries.shares import Ends, Shares, is_remote
-from symbayes.integration.rules.wording import listed
 
 _MOST_RANGES = 3  # of an event, each of which takes a difference of two shares
 _MOST_COMPARED = 3  # parameters of an event whose integral is worked step by step

@@ -10,7 +10,6 @@ from symbayes.algebra.kernel import ONE, Kernel, power
 from symbayes.algebra.regions import Axis, Condition, Interval
 from symbayes.derivation.claims import inside
 from symbayes.derivation.display import quoted, show, show_end, show_value
-from symbayes.derivation.formulas import clauses
 from symbayes.derivation.identities import local
 from symbayes.derivation.integral_display import show_over
 from symbayes.derivation.tree import (
@@ -26,6 +25,7 @@ from symbayes.derivation.tree import (
     Sum,
     step,
 )
+from symbayes.exact.polynomials import has_denominator
 from symbayes.exact.scalars import Expr, Poly, Scalar, Symbol, to_sympy
 from symbayes.integration.rule import Integrand
 
@@ -50,12 +50,6 @@ def not_shown(shown: Sequence[object], count: int) -> str:
     """The sentence for a table of `count` rows that has a None in place of some."""
     hidden = count - sum(row is not None for row in shown)
     return f" Of the {count:,} rows, {hidden:,} are not shown." * bool(hidden)
-
-
-def listed(nodes: Iterable[Node]) -> Prose:
-    """a, b and c."""
-    items = [(node,) for node in nodes]
-    return clauses(items) if items else ()
 
 
 def scaled(scale: Kernel, node: Node) -> Node:
@@ -133,7 +127,7 @@ def unwritten_polynomial(x: Symbol, degree: int) -> Prose:
 
 def show_scalar_value(s: Scalar) -> Node:
     """A scalar, factored if it is a rational function."""
-    denominators = isinstance(s, Poly) and any(k < 0 for m in s.terms for _, k in m)
+    denominators = has_denominator(s)
     return show_value(power(s, 1)) if denominators else show(s)
 
 

@@ -78,4 +78,4 @@ def _tabulated(
         for value, w in row.items():
             cells[start + places[value]] = w if isinstance(w, fmpq) else as_kernel(w)
     table = Lookup((*levels, x), (*levels.values(), values), tuple(cells), x)
-    return Points(values, (fmpq(1),) * len(values)), as_kernel(table)
+    return Points.unweighted(values), as_kernel(table)

@@ -37,11 +37,12 @@ from symbayes.exact.scalars import (
     as_integer,
     constant_term,
     from_terms,
+    monomial_symbols,
     symbols_of,
     terms_of,
 )
 from symbayes.numerics.elimination.tables import Array, objects
-from symbayes.numerics.elimination.variables import SMALL_TABLE, Variables, monomial_symbols
+from symbayes.numerics.elimination.variables import SMALL_TABLE, Variables
 from symbayes.numerics.series.terms import heights
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.progress import progress

@@ -26,7 +26,6 @@ from symbayes.exact.categories import label_of
 from symbayes.exact.factoring import factor
 from symbayes.exact.polynomials import substitute
 from symbayes.exact.scalars import (
-    NO_SYMBOLS,
     Expr,
     Monomial,
     Poly,
@@ -35,6 +34,7 @@ from symbayes.exact.scalars import (
     content,
     from_sympy,
     from_terms,
+    monomial_symbols,
     symbols_of,
     terms_of,
     to_sympy,
@@ -298,10 +298,6 @@ class Variables:
             Link(tuple(self.numbers[v] for v in (*scope, z)), partial(np.asarray, places))
         )
         return z
-
-
-def monomial_symbols(monomial: Monomial) -> frozenset[Symbol]:
-    return NO_SYMBOLS.union(*[variable(g).free_symbols for g, _ in monomial])
 
 
 def _places_of_sums(slopes: tuple[int, int], first: Any, second: Any, sums: Any) -> Array:

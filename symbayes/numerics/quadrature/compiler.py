@@ -17,7 +17,7 @@ from symbayes.algebra.kernel import Base, Factor, GammaFunction, Kernel, Total
 from symbayes.exact import balls
 from symbayes.exact.balls import Ball, Point
 from symbayes.exact.functions import call_of, record_of
-from symbayes.exact.polynomials import linear, split, substitute
+from symbayes.exact.polynomials import has_denominator, linear, split, substitute
 from symbayes.exact.scalars import (
     HALF,
     PI,
@@ -332,7 +332,7 @@ class Compiler:
             return nodes.exponential(self._exponent(*arguments))
         if name == "log":
             (s,) = arguments
-            is_ratio = any(k < 0 for monomial in terms_of(s) for _, k in monomial)  # as 1/p − 1
+            is_ratio = has_denominator(s)  # as 1/p − 1
             inner = self.kernel(self.factored(s)) if is_ratio else self._base(s)
             return gathered(nodes.logarithm(inner))
         if name == "erfc":

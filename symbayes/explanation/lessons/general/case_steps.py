@@ -12,8 +12,8 @@ from symbayes.algebra.lookups import Lookup
 from symbayes.algebra.rows import Entry, Frame
 from symbayes.derivation.compact import filled
 from symbayes.derivation.display import quoted, show_named
-from symbayes.derivation.formulas import between, clauses, raised
-from symbayes.derivation.tree import Label, Leaf, Node, Product, Prose, Step, Table, step
+from symbayes.derivation.formulas import between, clauses, joined, listed, product_of, raised
+from symbayes.derivation.tree import Label, Leaf, Node, Prose, Step, Table, step
 from symbayes.exact.categories import label_of
 from symbayes.exact.scalars import Expr, Scalar, Symbol, as_integer, from_sympy, to_sympy
 from symbayes.explanation import naming
@@ -27,7 +27,7 @@ from symbayes.explanation.letters.lettering import apart
 from symbayes.explanation.structure import Observed, Rows, Structure
 from symbayes.explanation.tabulating import is_by_cases, piecewise_in
 from symbayes.integration.rule import Named
-from symbayes.integration.rules.wording import listed, not_shown, table_rows
+from symbayes.integration.rules.wording import not_shown, table_rows
 from symbayes.integration.univariate import Univariate
 from symbayes.runtime.lazy import cached_property
 
@@ -155,7 +155,7 @@ class Cases:
             return None
         chances, times = zip(*found, strict=True)
         powers = tuple(map(raised, entries(chances), times))
-        return Product(powers, dotted=True) if powers[1:] else powers[0]
+        return product_of(powers, dotted=True)
 
     @property
     def typed(self) -> bool:
@@ -293,7 +293,7 @@ def _spelt_out(description: Prose, law: Univariate) -> Prose:
 def _in_turn(parts: Sequence[Prose]) -> Prose:
     """The data of each sampling model in turn."""
     single = all(len(part) == 1 for part in parts)
-    return clauses(parts) if single else tuple(w for p in parts for w in ("; then ", *p))[1:]
+    return clauses(parts) if single else joined(parts, "; then ")
 
 
 def _is_one_column(source: Observed | Rows) -> bool:

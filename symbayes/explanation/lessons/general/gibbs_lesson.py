@@ -10,7 +10,7 @@ from flint import fmpq
 
 from symbayes.algebra.rows import Entry, Frame, Statistic
 from symbayes.algebra.terms import Term
-from symbayes.derivation.formulas import clauses
+from symbayes.derivation.formulas import clauses, listed
 from symbayes.derivation.tree import Label, Leaf, Node, Prose, Step, rebuilt, step
 from symbayes.errors import SymbayesError, UnsolvedError
 from symbayes.exact.polynomials import substitute
@@ -23,7 +23,6 @@ from symbayes.explanation.letters.lettering import apart, with_values
 from symbayes.explanation.queries.givens import carried, node_of, with_labels
 from symbayes.explanation.structure import Rows, StatedPart, Structure
 from symbayes.integration.conditioning import Conditioned
-from symbayes.integration.rules.wording import listed
 
 
 class GibbsLesson(UpdateLesson):

@@ -9,6 +9,7 @@ from symbayes.algebra.kernel import ONE
 from symbayes.algebra.terms import Term
 from symbayes.derivation.compact import reduced
 from symbayes.derivation.display import quoted, show
+from symbayes.derivation.formulas import listed
 from symbayes.derivation.integral_display import show_integral, show_over
 from symbayes.derivation.tree import Equation, Label, Leaf, Product, Prose, Step, step
 from symbayes.errors import SymbayesError, UnsolvedError
@@ -22,7 +23,6 @@ from symbayes.explanation.lessons.general.stated_lesson import StatedLesson
 from symbayes.explanation.letters.rows import LetteredRows
 from symbayes.explanation.structure import StatedPart, Structure
 from symbayes.explanation.tabulating import is_by_cases, piecewise_in
-from symbayes.integration.rules.wording import listed
 from symbayes.integration.univariate import Univariate
 from symbayes.runtime.lazy import cached_property
 

@@ -11,6 +11,7 @@ from flint import fmpq
 from symbayes.algebra.evaluation import short_value
 from symbayes.algebra.regions import Region
 from symbayes.derivation.display import show, show_arranged
+from symbayes.derivation.formulas import joined
 from symbayes.derivation.shortest_forms import length
 from symbayes.derivation.tree import Equation, Label, Leaf, Prose, Step, step
 from symbayes.errors import UnsolvedError
@@ -292,7 +293,7 @@ def _joined(first: Step, second: Step) -> Step:
     return replace(
         first,
         reason=(*first.reason, " ", *second.reason),
-        abridged=tuple(w for words in short if words for w in (" ", *words))[1:],
+        abridged=joined(filter(None, short), " "),
         claims=first.claims + second.claims,
         from_decimals=first.from_decimals or second.from_decimals,
     )

@@ -11,7 +11,7 @@ from symbayes.algebra.regions import Region
 from symbayes.algebra.rows import Statistic
 from symbayes.algebra.terms import Term
 from symbayes.derivation.display import quoted, show, show_arranged
-from symbayes.derivation.formulas import clauses
+from symbayes.derivation.formulas import clauses, listed, product_of
 from symbayes.derivation.integral_display import show_integral, show_over
 from symbayes.derivation.shortest_forms import arranged, length
 from symbayes.derivation.tree import (
@@ -19,7 +19,6 @@ from symbayes.derivation.tree import (
     Fraction,
     Leaf,
     Node,
-    Product,
     Prose,
     Quantity,
     Step,
@@ -34,13 +33,12 @@ from symbayes.explanation.lessons.statement_steps import proportional, values_st
 from symbayes.explanation.letters.formulas import figure
 from symbayes.explanation.letters.legend import Legend
 from symbayes.explanation.letters.recognition import Updated, joint_shape
-from symbayes.integration.rules.wording import listed
 
 
 def product_step(update: Update) -> Step:
     """Bayes' theorem. The factors are gathered only where that shortens them."""
     parts = [show_arranged(kernel) for kernel in update.shapes] or [show(1)]
-    sides: list[Node] = [Product(tuple(parts), dotted=True) if parts[1:] else parts[0]]
+    sides: list[Node] = [product_of(parts, dotted=True)]
     gathered = show_arranged(product(update.shapes))
     if length(gathered) < length(sides[0]) - (1 if update.joint.kernel.exponent else 0.5):
         sides.append(gathered)

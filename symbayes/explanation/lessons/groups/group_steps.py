@@ -11,7 +11,15 @@ from symbayes.algebra.kernel import ONE, Kernel, as_kernel, product
 from symbayes.algebra.regions import Region
 from symbayes.algebra.rows import Frame, Statistic, entries_of
 from symbayes.derivation.display import quoted, quoted_expression, show, show_arranged
-from symbayes.derivation.formulas import between, clauses, elided, number, sum_of
+from symbayes.derivation.formulas import (
+    between,
+    clauses,
+    elided,
+    listed,
+    number,
+    product_of,
+    sum_of,
+)
 from symbayes.derivation.integral_display import throughout
 from symbayes.derivation.parts import functions_in
 from symbayes.derivation.shortest_forms import arranged
@@ -42,7 +50,6 @@ from symbayes.explanation.letters.lettering import LetteredPrior, shape
 from symbayes.explanation.letters.recognition import Updated
 from symbayes.explanation.naming import family_words
 from symbayes.explanation.structure import Structure
-from symbayes.integration.rules.wording import listed
 from symbayes.printing.letters import parts
 
 
@@ -286,7 +293,7 @@ def conditional_steps(update: GroupUpdate) -> Iterator[Step]:
     kernels = [shape(kernel, free) for kernel in (update.likelihood, update.groups.prior.kernel)]
     factors = tuple(show_arranged(kernel) for kernel in kernels if kernel != ONE)
     known = throughout(Region(update.term.region.axes))
-    shown = Product(factors, dotted=True) if factors[1:] else factors[0]
+    shown = product_of(factors, dotted=True)
     label = density([own], above, data=True)
     chain = Equation((label, shown), (own,), posed=show_arranged(f.term.kernel), assuming=known)
     words = (

@@ -13,6 +13,7 @@ from symbayes.algebra.kernel import Kernel, as_kernel
 from symbayes.algebra.regions import Condition, Interval, Region
 from symbayes.algebra.rows import Entry, Frame, Statistic
 from symbayes.derivation.display import quoted, show
+from symbayes.derivation.formulas import listed
 from symbayes.derivation.indexed import spelt_out
 from symbayes.derivation.tree import Equation, Label, Leaf, Prose, Table
 from symbayes.exact.binary_splitting import balanced
@@ -30,7 +31,6 @@ from symbayes.exact.scalars import (
 from symbayes.explanation.letters.legend import Legend, is_decimal
 from symbayes.explanation.tabulating import figure
 from symbayes.integration.rule import Named
-from symbayes.integration.rules.wording import listed
 from symbayes.printing.letters import parts
 
 _MOST_ROWS, _FIRST_ROWS, _LAST_ROWS = 20, 6, 3  # of a table with a row for each group

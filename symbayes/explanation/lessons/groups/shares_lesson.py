@@ -15,7 +15,7 @@ from symbayes.algebra.rows import Entry, Frame
 from symbayes.algebra.terms import Term
 from symbayes.derivation.claims import evaluation
 from symbayes.derivation.display import quoted, show, show_named
-from symbayes.derivation.formulas import between, clauses, elided
+from symbayes.derivation.formulas import between, clauses, elided, listed
 from symbayes.derivation.integral_display import posed_as
 from symbayes.derivation.tree import (
     Call,
@@ -47,7 +47,6 @@ from symbayes.explanation.structure import Structure
 from symbayes.explanation.tabulating import figure
 from symbayes.integration.rule import Named
 from symbayes.integration.rules.multivariate.simplices import beta, monomial, simplex
-from symbayes.integration.rules.wording import listed
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record
 

@@ -13,7 +13,7 @@ from symbayes.derivation.arithmetic import scalar_of, without_ones
 from symbayes.derivation.claims import evaluation
 from symbayes.derivation.compact import reduced
 from symbayes.derivation.display import quoted, show, show_arranged, show_named
-from symbayes.derivation.formulas import number, scaled, sum_of
+from symbayes.derivation.formulas import listed, number, scaled, sum_of
 from symbayes.derivation.integral_display import show_over
 from symbayes.derivation.matrices import determinant
 from symbayes.derivation.shortest_forms import abbreviated, arranged
@@ -54,7 +54,6 @@ from symbayes.explanation.letters.lettered import Lettered, Sequel
 from symbayes.explanation.structure import Structure
 from symbayes.integration.engine import marginalise
 from symbayes.integration.rule import Named
-from symbayes.integration.rules.wording import listed
 from symbayes.runtime.lazy import cached_property
 
 _1 = fmpq(1)

@@ -10,7 +10,7 @@ from sympy.logic.boolalg import Boolean
 
 from symbayes.algebra.kernel import as_kernel
 from symbayes.derivation.display import quoted
-from symbayes.derivation.formulas import clauses, product_of
+from symbayes.derivation.formulas import clauses, listed, product_of
 from symbayes.derivation.tree import Equation, Label, Leaf, Prose, Step, Table
 from symbayes.errors import UnsolvedError
 from symbayes.exact.scalars import Symbol
@@ -28,7 +28,7 @@ from symbayes.explanation.lessons.networks.potentials import (
     size,
 )
 from symbayes.explanation.lessons.networks.statement import MOST_WRITTEN, names
-from symbayes.integration.rules.wording import MOST_ROWS, listed, not_shown, table_rows
+from symbayes.integration.rules.wording import MOST_ROWS, not_shown, table_rows
 from symbayes.numerics.elimination.planning import plan
 from symbayes.runtime.lazy import cached_property
 
@@ -128,7 +128,7 @@ class Elimination:
     def _kept(self, variables: Sequence[Symbol]) -> Prose:
         if len(variables) > 2 or any(len(self.levels[x]) > MOST_WRITTEN for x in variables):
             return ("the values of ", *names(variables), " that meet the conditions")
-        some = (clauses([(quoted(v),) for v in self.levels[x]], " or ") for x in variables)
+        some = (listed(map(quoted, self.levels[x]), " or ") for x in variables)
         return clauses((Leaf(x), " = ", *own) for x, own in zip(variables, some, strict=True))
 
     @cached_property

@@ -207,7 +207,7 @@ class Network:
                 return Potential(label, levels, [fmpq(int(v == value)) for v in own])
         _few_cases(levels := self.levels_of(event.free_symbols), _MOST_TESTED)
         # Known to be finite, many variables are not split into the event's branches.
-        axes = {x: Points(own, (fmpq(1),) * len(own)) for x, own in levels.items()}
+        axes = {x: Points.unweighted(own) for x, own in levels.items()}
         return self.tabulated(label, within([Term(ONE, Region(axes))], event), event.free_symbols)
 
 

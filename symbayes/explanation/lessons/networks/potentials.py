@@ -143,7 +143,7 @@ class Message(Potential):
         if self.summed:
             sources = self.sources
             levels = {x: own for f in sources for x, own in f.levels.items()}
-            axes = {x: Points(own, (fmpq(1),) * len(own)) for x, own in levels.items()}
+            axes = {x: Points.unweighted(own) for x, own in levels.items()}
             whole = product(as_kernel(f.lookup if f.levels else f.at({})) for f in sources)
             if (table := contract(Term(whole, Region(axes)), tuple(self.levels))) is None:
                 raise UnsolvedError("A table has a pole.")

@@ -12,7 +12,7 @@ from flint import fmpq
 from symbayes.algebra.kernel import as_kernel
 from symbayes.derivation.compact import filled
 from symbayes.derivation.display import quoted
-from symbayes.derivation.formulas import clauses, in_a_row, product_of
+from symbayes.derivation.formulas import clauses, in_a_row, listed, product_of
 from symbayes.derivation.parts import walk
 from symbayes.derivation.tree import Detail, Equation, Label, Leaf, Prose, Step, Table
 from symbayes.errors import SymbayesError
@@ -32,7 +32,7 @@ _MOST_COLUMNS = 6
 
 def names(variables: Sequence[Symbol], last_by: str = " and ") -> Prose:
     """a, b and c; or of many, the first few and how many more."""
-    whole = clauses(((Leaf(x),) for x in variables[:MOST_WRITTEN]), last_by)
+    whole = listed(map(Leaf, variables[:MOST_WRITTEN]), last_by)
     if len(variables) <= _MOST_SAID:
         return whole
     first, second, last = map(Leaf, (*variables[:2], variables[-1]))

@@ -41,7 +41,7 @@ def finite_points(axis: Axis) -> Points | None:
     if isinstance(axis, Points):
         return axis
     values = finite_range(axis)
-    return None if values is None else Points(tuple(map(fmpq, values)), (fmpq(1),) * len(values))
+    return None if values is None else Points.unweighted(map(fmpq, values))
 
 
 @record

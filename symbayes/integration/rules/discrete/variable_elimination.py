@@ -14,14 +14,13 @@ from symbayes.algebra.lookups import Lookup
 from symbayes.algebra.regions import FEW_CASES, Points, Region
 from symbayes.algebra.terms import Term
 from symbayes.derivation.compact import compact
-from symbayes.derivation.formulas import elided
+from symbayes.derivation.formulas import elided, listed
 from symbayes.derivation.integral_display import show_integral
 from symbayes.derivation.tree import Leaf, Step, step
 from symbayes.errors import LimitError
 from symbayes.exact.scalars import NO_SYMBOLS, Symbol
 from symbayes.integration.rule import JointProblem, MultivariateRule
 from symbayes.integration.rules.expansion import Linearity
-from symbayes.integration.rules.wording import listed
 from symbayes.numerics.series.finite import finite_sizes
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record
@@ -116,7 +115,7 @@ class VariableElimination(MultivariateRule):
             return (Term(self.rest.kernel, region.along(keep[0], axis)),) if axis else ()
         for x, values in zip(keep, levels, strict=True):  # their weights are in the table now
             if isinstance(region.axes[x], Points):
-                region = region.along(x, Points(values, (fmpq(1),) * len(values)))
+                region = region.along(x, Points.unweighted(values))
         return (Term(self.rest.kernel * as_kernel(Lookup(keep, levels, cells)), region),)
 
     def steps(self) -> Iterator[Step]:

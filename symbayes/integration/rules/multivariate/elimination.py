@@ -15,7 +15,7 @@ from symbayes.algebra.kernel import ONE, Factor, Kernel, as_kernel, base_symbols
 from symbayes.algebra.regions import UNIT_INTERVAL
 from symbayes.algebra.terms import Term
 from symbayes.derivation.display import show, show_value
-from symbayes.derivation.formulas import elided, symbol_order
+from symbayes.derivation.formulas import elided, listed, symbol_order
 from symbayes.derivation.identities import local
 from symbayes.derivation.integral_display import show_integral, show_over
 from symbayes.derivation.tree import Prose, Step, Table, equation, step
@@ -25,7 +25,7 @@ from symbayes.exact.scalars import Poly, Scalar, Symbol, as_integer, from_flint,
 from symbayes.integration.rule import MultivariateRule
 from symbayes.integration.rules.multivariate.buckets import Outcome
 from symbayes.integration.rules.multivariate.mixtures import MixtureIntegrand
-from symbayes.integration.rules.wording import above_zero, identity, listed, table_rows
+from symbayes.integration.rules.wording import above_zero, identity, table_rows
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.progress import tick
 from symbayes.runtime.records import record

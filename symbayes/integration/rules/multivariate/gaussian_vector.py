@@ -13,7 +13,7 @@ from symbayes.algebra.kernel import Kernel, power, product
 from symbayes.algebra.regions import Condition, Interval
 from symbayes.algebra.terms import Term
 from symbayes.derivation.display import quoted, show
-from symbayes.derivation.formulas import elided
+from symbayes.derivation.formulas import elided, listed
 from symbayes.derivation.identities import local
 from symbayes.derivation.integral_display import show_integral
 from symbayes.derivation.matrices import determinant, inverse, transpose
@@ -36,7 +36,6 @@ from symbayes.exact.scalars import (
 )
 from symbayes.integration.rule import Integrand, MultivariateRule
 from symbayes.integration.rules.continuous.matching import power_of
-from symbayes.integration.rules.wording import listed
 from symbayes.runtime.progress import progress
 from symbayes.runtime.records import record
 

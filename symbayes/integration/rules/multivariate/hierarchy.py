@@ -14,12 +14,12 @@ from symbayes.algebra.terms import Term
 from symbayes.derivation.claims import answering
 from symbayes.derivation.compact import compact
 from symbayes.derivation.display import show
-from symbayes.derivation.formulas import elided
+from symbayes.derivation.formulas import elided, listed
 from symbayes.derivation.tree import Step, step
 from symbayes.exact.scalars import NO_SYMBOLS, Poly, Symbol, terms_of, variable
 from symbayes.integration.rule import Integrand, JointProblem, MultivariateRule, UnivariateRule
 from symbayes.integration.rules.discrete.finite import ShortSum
-from symbayes.integration.rules.wording import MOST_ROWS, listed
+from symbayes.integration.rules.wording import MOST_ROWS
 from symbayes.numerics.series.finite import finite_range
 from symbayes.runtime.records import record
 

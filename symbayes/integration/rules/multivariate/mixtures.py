@@ -17,7 +17,13 @@ from flint import fmpq
 from symbayes.algebra.kernel import Base, Kernel, base_symbols, gamma, power, product, total
 from symbayes.algebra.regions import UNIT_INTERVAL, Axis, Interval, Region
 from symbayes.algebra.terms import Term
-from symbayes.exact.polynomials import collect_by, linear, multiplied_out, substitute
+from symbayes.exact.polynomials import (
+    collect_by,
+    has_denominator,
+    linear,
+    multiplied_out,
+    substitute,
+)
 from symbayes.exact.scalars import (
     Generator,
     Monomial,
@@ -304,7 +310,7 @@ def _homogenised(p: Scalar, shares: tuple[Symbol, ...]) -> Scalar:
         by_degree.setdefault(sum(k for g, k in monomial if g in shares), {})[monomial] = c
     if len(by_degree) < 2 or not isinstance(p, Poly):
         return p
-    if any(k < 0 for monomial in p.terms for _, k in monomial):
+    if has_denominator(p):
         return p
     generators = tuple(dict.fromkeys((*shares, *p.generators)))
     one, found = to_flint(add(map(variable, shares)), generators), to_flint(fmpq(), generators)

@@ -12,7 +12,7 @@ from symbayes.algebra.kernel import ONE, Factor, Kernel, as_kernel, power, produ
 from symbayes.algebra.regions import HALF_LINE, Interval
 from symbayes.algebra.terms import Term
 from symbayes.derivation.display import decimal, show
-from symbayes.derivation.formulas import elided
+from symbayes.derivation.formulas import elided, listed
 from symbayes.derivation.integral_display import show_integral
 from symbayes.derivation.tree import Node, Step, step
 from symbayes.exact import balls
@@ -20,7 +20,6 @@ from symbayes.exact.balls import Point
 from symbayes.exact.factoring import factor
 from symbayes.exact.scalars import HALF, NO_SYMBOLS, PI, Poly, Scalar, Symbol, variable
 from symbayes.integration.rule import Integrand, JointProblem, MultivariateRule, Named, Solver
-from symbayes.integration.rules.wording import listed
 from symbayes.runtime.lazy import DeferredModule
 from symbayes.runtime.records import record
 

@@ -11,14 +11,13 @@ from symbayes.algebra.kernel import ONE, Factor, Kernel, as_kernel, product
 from symbayes.algebra.regions import Interval
 from symbayes.algebra.terms import Term
 from symbayes.derivation.display import decimal, show
-from symbayes.derivation.formulas import elided, product_of
+from symbayes.derivation.formulas import elided, listed, product_of
 from symbayes.derivation.integral_display import show_integral, show_over
 from symbayes.derivation.tree import Node, Prose, Step, step
 from symbayes.exact.balls import Point
 from symbayes.exact.scalars import Poly, Scalar, Symbol, variable
 from symbayes.integration.rule import Integrand, MultivariateRule, Solver
 from symbayes.integration.rules.expansion import Expansion
-from symbayes.integration.rules.wording import listed
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record
 

@@ -302,3 +302,14 @@ def test_a_level_that_only_resembles_a_missing_value_is_a_level():
     assert float(sb.anova(LENGTH, {"salt": salts}).bayes_factor()) == expected
     with pytest.raises(InputError, match="missing"):
         sb.anova(LENGTH, {"salt": ["NA", *salts[1:]]})
+
+
+def test_a_sentence_speaks_of_repeated_measures_only_if_a_model_has_the_subjects():
+    (y, columns), _, random = DESIGNS["repeated measures"]
+    analysis = sb.anova(y, columns, random=random)
+    without, beside = (
+        " ".join(str(test.sentence()).split())
+        for test in (analysis.bayes_factor(["a"]), analysis.bayes_factor(against=random))
+    )
+    assert "one-way ANOVA" in without and "random" not in without
+    assert "one-way repeated-measures ANOVA" in beside and "1 for random ones" in beside

@@ -240,7 +240,7 @@ def _root(square: Scalar, own: frozenset[Symbol], region: Region) -> tuple[Term,
             scale *= side ** (k % 2)
         elif k % 2:
             unsigned *= power(f, k)
-        else:
+        elif f.free_symbols & own:  # the size of a known letter is only a constant
             sizes *= sympy.Abs(to_sympy(f), evaluate=False) ** (k // 2)
     if unsigned != ONE:
         kernel *= power((unsigned * (1 if scale > 0 else -1)).exact, HALF)

@@ -161,3 +161,12 @@ def test_arguments_with_kinks_and_jumps():
         information.subs({a: 0})
     with pytest.raises(SymbayesError, match="jump or a kink"):
         sb.Normal(sympy.floor(a), sd=1).fisher_information(a)
+
+
+def test_a_known_letter_of_either_sign_is_only_a_constant_in_a_jeffreys_prior():
+    family = sb.Normal(a * t, sd=1)
+    prior = Jeffreys(family, t)
+    assert "the density 1 (improper" in str(prior) and prior.derivation.verify()
+    posterior = Model(family.likelihood([1, 2]), {t: prior}).posterior()
+    assert "mixture" not in str(posterior)
+    assert posterior.mean().subs({a: -3}) == Rational(-1, 2)

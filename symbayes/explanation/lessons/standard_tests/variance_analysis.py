@@ -64,10 +64,11 @@ def _effects(terms: Sequence[Names]) -> str:
 def wording(effect: Layout, null: Layout, scale: Scalar) -> Wording:
     design = effect.design
     fixed = [name for name in design.factors if name not in design.random]
-    repeated = [f for f in fixed if design.random and not design.is_nested(f, design.random)]
+    random = tuple(f for f in design.random if (f,) in effect.terms or (f,) in null.terms)
+    repeated = [f for f in fixed if random and not design.is_nested(f, random)]
     kind = "" if not repeated else "repeated-measures " if repeated == fixed else "mixed "
     prior: Prose = ("a prior scale of ", quoted(scale), " for fixed effects")
-    prior += (" and 1 for random ones",) * bool(design.random)
+    prior += (" and 1 for random ones",) * bool(random)
     added = [term for term in effect.terms if term not in null.terms]
     said = [_effects([*side.terms]) if side.terms else "no effect" for side in (effect, null)]
     beside = ""

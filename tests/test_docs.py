@@ -58,3 +58,33 @@ def test_worked_example(name, answer, tmp_path):
 def test_every_public_name_is_documented(name):
     assert getattr(symbayes, name).__doc__
     assert f"`{name}" in (ROOT / "docs" / "api.md").read_text("utf-8")
+
+
+def prose(page):
+    """Without its blocks of code, in which a # is no heading."""
+    return re.sub(r"(?ms)^```.*?^```", "", page.read_text("utf-8"))
+
+
+def links(page):
+    """Each relative link, as the file and the anchor that it names."""
+    words = re.sub(r"`[^`]*`", "", prose(page))
+    for target in re.findall(r'(?:\]\(|src=")(?!\w+:)([^)"]+)', words):
+        path, _, anchor = target.partition("#")
+        yield (page.parent / path).resolve() if path else page, anchor
+
+
+def anchors(page):
+    """As GitHub makes them."""
+    headings = re.findall(r"(?m)^#+ (.*)", prose(page))
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda p: p.name)
+def test_links_resolve(page):
+    for path, anchor in links(page):
+        assert path.exists()
+        assert not anchor or anchor in anchors(path)
+
+
+def test_the_readme_lists_every_page():
+    assert {path for path, _ in links(PAGES[0])} >= {page.resolve() for page in PAGES[1:]}

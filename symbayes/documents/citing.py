@@ -107,14 +107,13 @@ class Ledger:
 @record
 class Working:
     """Derivations that are printed as one, once it is known what has been printed before them.
-    `derived` is what a handout has, and `last` are steps that close them. One that `follows` is on
-    the model of all the earlier ones, as on an exercise sheet."""
+    `derived` is what a handout has. One that `follows` is on the model of all the earlier ones, as
+    on an exercise sheet."""
 
     derivations: tuple[Derivation, ...]
     detail: Detail
     style: NumberStyle
     derived: frozenset[str] = frozenset()
-    last: tuple[Step, ...] = ()
     follows: bool = False
     source: str = ""
     """The title of that handout, where a reader must be told it."""
@@ -196,7 +195,7 @@ class Citations:
             own.update(printed for _, printed in run)
         if steps != working.steps:  # the new steps keep clear of the letters of the old
             steps = named_apart([*working.steps, *steps])[len(working.steps) :]
-        blocks = [*worked([*steps, *working.last], working.detail)]
+        blocks = [*worked(steps, working.detail)]
         source = [Paragraph((f"This goes on from “{working.source}”.",))] * bool(working.source)
         return [*source, *styled(blocks, working.style.following(working.steps))]
 
@@ -265,8 +264,9 @@ def _recalled(
     heading = next((step.heading for step in reversed(old) if step.heading), ())
     last = old[-1]
     ends = [Equation((c.sides[0], *_ending(c)), c.up_to_constant_in) for c in last.equations]
-    if not later and (ends or last.table):
-        return [Step((f"This was found in {source}.",), (*ends[-1:],), last.table, "brief")]
+    if not later and (ends or last.table or not _distribution(last)):
+        said = () if ends or last.table else (" ", *last.reason)
+        return [Step((f"This was found in {source}.", *said), (*ends[-1:],), last.table, "brief")]
     used = {_plain(node) for node in walk(tuple(later)) if isinstance(node, Leaf | Label)}
     values: dict[Node, Prose] = {}
     for chain in (chain for step in old for chain in step.equations):

@@ -56,7 +56,7 @@ def datum(value: Any) -> str | Node:
     if isinstance(value, sympy.Basic):
         return formula(value)
     if value is None or type(value).__name__ in ("NAType", "NaTType", "MaskedConstant"):
-        raise InputError(f"A value is missing: it is {shown(value)}. Drop it, or put text there.")
+        raise _missing(value)
     if isinstance(value, datetime.date):
         return in_full(value)
     if is_boolean(value):
@@ -75,9 +75,13 @@ def datum(value: Any) -> str | Node:
     )
 
 
+def _missing(value: object) -> InputError:
+    return InputError(f"A value is missing: it is {shown(value)}. Drop it, or put text there.")
+
+
 def _decimal(value: Any) -> str | Node:
     if math.isnan(value):
-        return datum(None)
+        raise _missing(value)
     if value in (math.inf, -math.inf):
         return Leaf(sympy.oo if value > 0 else -sympy.oo)
     typed = str(value if value else abs(value)).lower()

@@ -67,11 +67,10 @@ class Reader(NamedTuple):
             layout.parts((), detail)
         return [*[Paragraph(caption)] * bool(caption), *self._blocks(item, detail)]
 
-    def _worked(self, detail: Detail, *derivations: Derivation, last: Prose = ()) -> list[Item]:
+    def _worked(self, detail: Detail, derivation: Derivation) -> list[Item]:
         """Nothing, if no step would be printed."""
-        derived, source = self._earlier(derivations[0].steps)
-        closing = (Step(last, detail="brief"),) * bool(last)
-        working = Working(derivations, detail, self.style, derived, closing, source=source)
+        derived, source = self._earlier(derivation.steps)
+        working = Working((derivation,), detail, self.style, derived, source=source)
         printed = layout.parts([step for run in working.runs for step, _ in run], detail)
         return [working] if printed else []
 
@@ -99,12 +98,8 @@ class Reader(NamedTuple):
                 yield from [Paragraph(item.note())] if item.note() and not working else []
             case Derivation():
                 yield from self._worked(detail or "brief", item)
-            case Decision() | Estimates() if detail is not None:
+            case Decision() | Estimates() | Bounds() if detail is not None:
                 yield from self._worked(detail, item.derivation) or self._blocks(item, None)
-            case Bounds() if detail is not None:
-                last = ("So the interval runs from ", *_ends(item), ".")
-                working = self._worked(detail, *(end.derivation for end in item), last=last)
-                yield from working or self._blocks(item, None)
             case Distribution() if self.as_answer and detail is not None:
                 yield from self._worked(detail, item.derivation) or self._blocks(item, None)
             case Decision():
@@ -157,16 +152,12 @@ def _is_array(item: object) -> bool:
     return hasattr(item, "__array__") or isinstance(item, range)
 
 
-def _ends(interval: Bounds) -> Prose:
-    lower, upper = (valued(end.kernel, DIGITS, exact=False) for end in interval)
-    return (*lower, " to ", *upper)
-
-
 def conclusions(item: object) -> Iterator[Paragraph]:
     """A sentence of the conclusion for each number that has a name."""
     if isinstance(item, Bounds):
         if not any(end.symbolic for end in item):
-            yield Paragraph(("The interval found above runs from ", *_ends(item), "."))
+            lower, upper = (valued(end.kernel, DIGITS, exact=False) for end in item)
+            yield Paragraph(("The interval found above runs from ", *lower, " to ", *upper, "."))
     elif isinstance(item, Decision):
         yield Paragraph(item.remarks()[0])
     elif isinstance(item, list | tuple):

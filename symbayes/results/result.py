@@ -360,7 +360,7 @@ class Bounds(NamedTuple):
         """The steps to both ends. Those that they share are given once."""
         first, second = (end.derivation.steps for end in self)
         lower, upper = (_in_words(end.kernel) for end in self)
-        last = step(("So the interval runs from ", lower, " to ", upper, "."), detail="brief")
+        last = step(("So the interval runs from ", *lower, " to ", *upper, "."), detail="brief")
         # A proviso that closes both comes last.
         shared = first[-1:] if first[-1:] == second[-1:] else ()
         own = (s for s in second if not any(_read_alike(s, earlier) for earlier in first))
@@ -380,8 +380,10 @@ def _read_alike(a: Step, b: Step) -> bool:
     return a == b or (a.reason == b.reason and text.steps([a], "full") == text.steps([b], "full"))
 
 
-def _in_words(value: Kernel) -> Node:
-    return quoted(value, settled(value)[-1])
+def _in_words(value: Kernel) -> Prose:
+    end = settled(value)[-1]
+    rounded = isinstance(end, tree.Decimal) and not end.digits.exact
+    return (*["about "] * rounded, quoted(value, end))
 
 
 def _operand(x: Any) -> Result:

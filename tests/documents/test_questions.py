@@ -175,3 +175,11 @@ def test_a_second_sheet_does_not_cite_the_numbers_of_the_first():
     later = key(Document().add(one).add(two)).split("Solution 12")[1]
     assert "numbers of Question 5" not in later and "405/2048" in later
     assert not re.search(r"[2-9]\. Begin", later)
+
+
+def test_an_interval_that_is_asked_for_again_is_stated():
+    interval = counts().posterior().interval()
+    printed = key(Document().question("A.").part("B.", interval).part("C.", interval))
+    assert printed.endswith(
+        "found in part (a). So the interval runs from about 2.298 to about 5.350."
+    )

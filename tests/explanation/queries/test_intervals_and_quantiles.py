@@ -25,7 +25,7 @@ def two_arms(n, k, m, j):
 def test_an_interval_has_one_working_for_both_ends():
     text = words(Normal(1, sd=2).interval())
     assert text.count("Standardise") == 1 and text.count("Undo the standardisation") == 2
-    assert text.endswith("So the interval runs from −2.920 to 4.920.")
+    assert text.endswith("So the interval runs from about −2.920 to about 4.920.")
 
 
 def test_a_proviso_closes_the_working_of_an_interval():

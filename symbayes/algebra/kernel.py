@@ -241,13 +241,24 @@ class Kernel:
     @cached_property
     def flat(self) -> Kernel:
         """The kernel with every factor unfolded, and whatever then cancels gone."""
-        # One level at a time, so that what cancels early is never unfolded.
+        inners = {
+            base: inner
+            for base in self.powers
+            if isinstance(base, Factor) and (inner := base.unfolded) is not None
+        }
+        if not inners:
+            return self
+        # The outermost first, so that what cancels early is never unfolded. In a chain of updates
+        # each normaliser holds all the earlier ones, whose exponents would otherwise double.
+        held = (
+            {base for inner in inners.values() for base in inner.powers} if len(inners) > 1 else ()
+        )
         opened = [
             (base, value_power(inner.flat, e) if as_integer(e) is None else inner**e)
             for base, e in self.powers.items()
-            if isinstance(base, Factor) and (inner := base.unfolded) is not None
+            if (inner := inners.get(base)) is not None and base not in held
         ]
-        return self.rewritten(opened).flat if opened else self
+        return self.rewritten(opened).flat
 
     @cached_property
     def positive(self) -> bool:

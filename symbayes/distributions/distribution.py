@@ -11,11 +11,13 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import sympy
+from flint import fmpq
 
 from symbayes import limits
 from symbayes.algebra.cells import cells
-from symbayes.algebra.evaluation import short_fraction, sign
-from symbayes.algebra.kernel import ONE, Kernel
+from symbayes.algebra.checkpoints import settled
+from symbayes.algebra.evaluation import sign
+from symbayes.algebra.kernel import ONE, Kernel, Total
 from symbayes.algebra.regions import Integers, Points, Region, bounds
 from symbayes.algebra.signs import essential
 from symbayes.algebra.statistics import in_power_sums
@@ -125,7 +127,7 @@ class Distribution(Conditionable):
             return self
         kept = ("anonymous", "letters", "proper", "grids", "averaged", "labels")
         same = {name: getattr(self, name) for name in kept}
-        return self._derived(self.variables, tuple(map(_settled, self.terms)), **same)
+        return self._derived(self.variables, _afresh(self.terms, self.proper), **same)
 
     def subs(self, values: Mapping[Any, Any]) -> Distribution:
         """The distribution with values for some of its letters, or data for a `Sample`, which also
@@ -488,12 +490,25 @@ def _certain_formula(dist: Distribution) -> Expr | None:
     return typed if plain and from_sympy(typed) == value else expr
 
 
+def _afresh(terms: tuple[Term, ...], proper: bool) -> tuple[Term, ...]:
+    """The terms settled. A mixture gets one normaliser in place of those of all its updates."""
+    if proper and len(terms) > 1 and all(t.symbols <= t.region.variables for t in terms):
+        first, *others = (term.kernel.flat.powers for term in terms)
+        sums = {b: e for b, e in first.items() if isinstance(b, Total) and not b.symbols}
+        shared = Kernel(
+            fmpq(1), {b: e for b, e in sums.items() if all(p.get(b) == e for p in others)}
+        )
+        if shared.powers and shared.closed:
+            bare = tuple(_settled(Term(t.kernel.flat / shared, t.region)) for t in terms)
+            scale = integrate(bare).kernel.flat ** -1
+            return tuple(term * scale for term in bare)
+    return tuple(map(_settled, terms))
+
+
 def _settled(term: Term) -> Term:
     """The term with its constant as a number, and only those conditions that say something."""
-    varying, constant = term.kernel.split(term.kernel.symbols)
-    number = short_fraction(constant)
     region = replace(term.region, conditions=tuple(essential(term.region.conditions)))
-    return Term(without_working(varying) * (constant.flat if number is None else number), region)
+    return Term(settled(without_working(term.kernel)), region)
 
 
 class Truncated(Distribution):

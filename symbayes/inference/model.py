@@ -30,7 +30,7 @@ from symbayes.distributions.requirements import (
 from symbayes.distributions.row_blocks import counts_of
 from symbayes.distributions.rows import observed, raised, rows_and_rest, sampled
 from symbayes.errors import DivergenceError, InputError, InputTypeError, UnsolvedError
-from symbayes.exact.scalars import Expr, Scalar, Symbol, add, variable
+from symbayes.exact.scalars import Expr, Poly, Scalar, Symbol, add, variable
 from symbayes.explanation.in_numbers import model_steps
 from symbayes.explanation.structure import Structure
 from symbayes.inference.joint import Joint, distribution_of
@@ -239,7 +239,7 @@ class Model(Passage):
             refusal = f"{error} Or put them into the posterior, with .subs."
             pending = PendingPosterior(self.likelihood, self.joint_prior, _posterior_of, refusal)
             return replaced(pending, conditional=self._conditional)
-        if not evidence.value.coefficient or (not evidence.symbols and sign(evidence.kernel) == 0):
+        if _is_zero(evidence):
             raise InputError(
                 "The data are impossible under this model: the likelihood is zero wherever the "
                 "prior has weight, so there is no posterior. Check the data, or widen the prior."
@@ -332,6 +332,24 @@ class Model(Passage):
     def _blocks(self) -> tuple[Prose, Table | None]:
         words, table = self.description(), self.likelihood.table()
         return ((words[0], "in the table", *words[2:]) if table else words), table
+
+
+def _is_zero(evidence: Worked) -> bool:
+    if evidence.symbols or not evidence.value.coefficient:
+        return not evidence.value.coefficient
+    quick = evidence.positive or evidence.kernel.closed
+    return (quick or not any(_has_mass(p.term) for p in evidence.parts)) and not sign(
+        evidence.kernel
+    )
+
+
+def _has_mass(cell: Term) -> bool:
+    """Whether it is powers of polynomials on a box, and so is zero almost nowhere."""
+    region = cell.region
+    varying, constant = cell.kernel.split(region.variables)
+    box = not region.conditions and not any(axis.discrete for axis in region.axes.values())
+    bases = (isinstance(b, Poly) and set(b.generators) <= region.variables for b in varying.powers)
+    return box and all(bases) and constant.flat.positive
 
 
 def _without(kernel: Kernel, totals: Set[Scalar]) -> Kernel:

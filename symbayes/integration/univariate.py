@@ -1,6 +1,7 @@
 """One variable's distribution, in the form that quantiles, modes, draws and plots work from."""
 
 from collections.abc import Iterable, Sequence, Set
+from contextlib import suppress
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -126,7 +127,9 @@ class Univariate:
             or any(part.kernel.costly for part in self.parts)
         ):
             return kernel
-        return Univariate(self.x, self.parts).within(intervals)
+        with suppress(UnsolvedError):  # a difference of two tails may have no bound far out
+            return Univariate(self.x, self.parts).within(intervals)
+        return kernel
 
     def area(self, intervals: Intervals) -> Kernel | None:
         """The same, if the density has a mesh and the ends are numbers that cut it."""

@@ -29,7 +29,7 @@ from symbayes.numerics.quadrature.atlas import Atlas, plane_bits
 from symbayes.numerics.quadrature.forms import with_rising_factorials
 from symbayes.numerics.quadrature.gauss_legendre import Cell, Panel
 from symbayes.numerics.quadrature.half_ranges import budget, half_range_integrands
-from symbayes.numerics.range_map import HalfRange
+from symbayes.numerics.range_map import HalfRange, RangeMap
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.progress import progress
 
@@ -200,16 +200,24 @@ class Projection(Marginal):
             self._refine(0)
         return bool(self._panels)
 
-    @cached_property
-    def hill(self) -> Hill:
-        """From the quartiles of the nodes."""
-        self._refine(0)
+    def _places(self, *shares: fmpq) -> list[fmpq]:
+        """The nodes at which their weights reach these shares."""
         pairs = (pair for p in self._panels for pair in zip(p.places, p.strips, strict=True))
         with balls.working(64):
             rows = sorted((x.mid(), abs(strip).mid()) for x, strip in pairs)
             running = [total.mid() for total in accumulate(strip for _, strip in rows)]
-            low, centre, high = (
-                balls.midpoint(rows[bisect_left(running, (running[-1] * k / 4).mid())][0])
-                for k in (1, 2, 3)
-            )
+            found = (bisect_left(running, (running[-1] * share).mid()) for share in shares)
+            return [balls.midpoint(rows[i][0]) for i in found]
+
+    def near_quantile(self, q: fmpq, domain: RangeMap, bits: int) -> arb | None:
+        self._refine(bits)
+        margin = min(q, 1 - q) / 4
+        low, high = self._places(q - margin, q + margin)
+        return arb(low).union(high) if low < high else None
+
+    @cached_property
+    def hill(self) -> Hill:
+        """From the quartiles of the nodes."""
+        self._refine(0)
+        low, centre, high = self._places(*(fmpq(k, 4) for k in (1, 2, 3)))
         return Hill(centre, (high - low) * 3 / 4)

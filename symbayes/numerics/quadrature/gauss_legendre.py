@@ -330,7 +330,14 @@ class _Cover:
             return None
         # A strip is made narrower as it is pushed out, since either may be what it needs.
         wide = (i for i, (a, b) in enumerate(spans) if b is not None and b - a > 4 / start)
-        return next(wide, nearest)
+        axis = next(wide, nearest)
+        return axis if axis == nearest or not self._rises(cell, nearest) else nearest
+
+    def _rises(self, strip: Cell, axis: int) -> bool:
+        """Whether f still grows along a strip. Its parts would each have to find the same peak."""
+        samples = [*map(_samples, strip.spans)]
+        samples[axis] = [samples[axis][0] + _NARROW_CELL]
+        return max(map(_float, self._logs(strip.at, samples))) > strip.top
 
     def _settle_bounded(self, cell: Cell) -> int | None:
         if self._looks_small(cell):

@@ -120,6 +120,7 @@ class HalfRangeIntegrand(NamedTuple):
 
 EMPTY_PRODUCT = ProductNode(1)
 _EXACT_POWER = 8  # a higher power of a coefficient is a ball, as its digits grow with the data
+_LARGE_POWER = 32  # of a sum, whose bound on a strip then needs its growth to cancel
 _RATES = operator.attrgetter("rates")
 
 
@@ -337,11 +338,26 @@ def separated(p: ProductNode, axis: int) -> tuple[ProductNode, ProductNode]:
             for q in walk(factor)
         )
 
+    p = times((p._replace(powers=()), *(_over_limit(base, e, other) for base, e in p.powers)))
     first, second = p.rates
     factors = [ProductNode(p.coefficient, (first, 0)), ProductNode(1, (0, second))]
     factors += (ProductNode(1, powers=(item,)) for item in p.powers)
     factors += (exponential((q,)) for q in p.exponent)
     return times(filter(is_own, factors)), times(filterfalse(is_own, factors))
+
+
+def _over_limit(base: Base, e: Rational, axis: int) -> ProductNode:
+    """(b + s)ⁿ as bⁿ (1 + s/b)ⁿ, where only b is left at the far end of an axis. A large power of b
+    can then cancel against the other factors in b."""
+    terms = base.terms if isinstance(base, SumNode) else ()
+    left = tuple(q for q in terms if not q.rates[axis])
+    falling = [q for q in terms if q.rates[axis] > 0]
+    polynomial = all(q.is_monomial for q in terms) and len(left) + len(falling) == len(terms)
+    if not (abs(e) > _LARGE_POWER and polynomial and falling and sum_sign(left) == STRICT):
+        return ProductNode(1, powers=((base, e),))
+    limit = gathered(left)
+    rest = SumNode((EMPTY_PRODUCT, *(times((q, raised(limit, -1))) for q in falling)))
+    return times((raised(limit, e), ProductNode(1, powers=((rest, e),))))
 
 
 BOX_COST, TAIL_COST = 10, 50

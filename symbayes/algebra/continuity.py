@@ -6,13 +6,10 @@ from flint import fmpq
 from symbayes.algebra.regions import Region
 from symbayes.algebra.signs import sign_on
 from symbayes.exact.factoring import cancel, factor
+from symbayes.exact.functions import record_of
 from symbayes.exact.polynomials import derivative
 from symbayes.exact.scalars import Expr, Poly, Scalar, Symbol, constant_term, from_sympy, to_sympy
 
-_ENTIRE = (
-    *(sympy.Add, sympy.Mul, sympy.Symbol, sympy.exp, sympy.sin, sympy.cos, sympy.atan),
-    *(sympy.erf, sympy.erfc, sympy.sinh, sympy.cosh, sympy.tanh, sympy.asinh),
-)
 _ON_POSITIVES = (sympy.log, sympy.gamma, sympy.loggamma, sympy.polygamma)
 _WITHIN = {sympy.tan: sympy.pi / 2, sympy.asin: 1, sympy.acos: 1, sympy.atanh: 1, sympy.erfinv: 1}
 
@@ -24,7 +21,9 @@ def is_continuous(s: Scalar, x: Symbol, region: Region) -> bool:
 
 
 def _keeps_continuity(part: Expr, x: Symbol, region: Region) -> bool:
-    if isinstance(part, _ENTIRE) or (part.is_Pow and part.exp.is_Integer and part.exp > 0):
+    if part.is_Add or part.is_Mul or part.is_Symbol or record_of(part).continuous:
+        return True
+    if part.is_Pow and part.exp.is_Integer and part.exp > 0:
         return True
     if part.is_Pow:
         side = _strict_sign(part.base, x, region)

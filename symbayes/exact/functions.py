@@ -46,6 +46,8 @@ class FunctionRecord(NamedTuple):
     Those that are rational are given to it exactly."""
     domain: Literal["real", "positive", "other"] = "real"
     """Where a function that has a `slope` is real and analytic."""
+    continuous: bool = False
+    """Whether it is real on the whole real line, with no jump or pole."""
     bounds: tuple[Scalar | None, Scalar | None] = (None, None)
     """Of its values on the whole real line. A monotone function never reaches them."""
     monotone: int = 0
@@ -178,7 +180,9 @@ FUNCTIONS: dict[str, FunctionRecord] = {
     "Abs": _F(abs, lambda z: z.real_abs(analytic=True), numpy="abs", bounds=_UNSIGNED),
     "floor": _F(mpmath="floor"),
     # Exponentials and logarithms
-    "exp": _F(*_arb("exp"), mpmath="exp", numpy="exp", bounds=_UNSIGNED, monotone=1),
+    "exp": _F(
+        *_arb("exp"), mpmath="exp", continuous=True, numpy="exp", bounds=_UNSIGNED, monotone=1
+    ),
     "log": _F(
         arb.log,
         lambda z: z.log(analytic=True),
@@ -190,9 +194,16 @@ FUNCTIONS: dict[str, FunctionRecord] = {
     ),
     "LambertW": _F(mpmath="lambertw"),
     # Circular functions
-    "sin": _F(*_arb("sin"), slope=acb.cos, mpmath="sin", numpy="sin", bounds=_SIGNED_UNIT),
+    "sin": _F(
+        *_arb("sin"), slope=acb.cos, mpmath="sin", continuous=True, numpy="sin", bounds=_SIGNED_UNIT
+    ),
     "cos": _F(
-        *_arb("cos"), slope=lambda z: -z.sin(), mpmath="cos", numpy="cos", bounds=_SIGNED_UNIT
+        *_arb("cos"),
+        slope=lambda z: -z.sin(),
+        mpmath="cos",
+        continuous=True,
+        numpy="cos",
+        bounds=_SIGNED_UNIT,
     ),
     "tan": _F(*_arb("tan"), mpmath="tan", numpy="tan", ratio=lambda z: (_sin(z), _cos(z))),
     "cot": _F(*_arb("cot"), mpmath="cot", ratio=lambda z: (_cos(z), _sin(z))),
@@ -225,6 +236,7 @@ FUNCTIONS: dict[str, FunctionRecord] = {
         analytic=_off_imaginary_cuts,
         slope=lambda z: boxes.reciprocal(1 + boxes.square(z)),
         mpmath="atan",
+        continuous=True,
         numpy="arctan",
         printed="arctan",
         bounds=(-PI / 2, PI / 2),
@@ -238,6 +250,7 @@ FUNCTIONS: dict[str, FunctionRecord] = {
     "sinh": _F(
         *_arb("sinh"),
         mpmath="sinh",
+        continuous=True,
         numpy="sinh",
         monotone=1,
         keeps_sign=True,
@@ -246,6 +259,7 @@ FUNCTIONS: dict[str, FunctionRecord] = {
     "cosh": _F(
         *_arb("cosh"),
         mpmath="cosh",
+        continuous=True,
         numpy="cosh",
         bounds=(fmpq(1), None),
         ratio=lambda z: (_cosh(z), _1),
@@ -253,6 +267,7 @@ FUNCTIONS: dict[str, FunctionRecord] = {
     "tanh": _F(
         *_arb("tanh"),
         mpmath="tanh",
+        continuous=True,
         numpy="tanh",
         bounds=_SIGNED_UNIT,
         monotone=1,
@@ -262,12 +277,13 @@ FUNCTIONS: dict[str, FunctionRecord] = {
         complement=lambda z: 2 / (1 + sympy.exp(2 * z)),
     ),
     "coth": _F(*_arb("coth"), mpmath="coth", ratio=lambda z: (_cosh(z), _sinh(z))),
-    "sech": _F(*_arb("sech"), mpmath="sech", ratio=lambda z: (_1, _cosh(z))),
+    "sech": _F(*_arb("sech"), mpmath="sech", continuous=True, ratio=lambda z: (_1, _cosh(z))),
     "csch": _F(*_arb("csch"), mpmath="csch", ratio=lambda z: (_1, _sinh(z))),
     "asinh": _F(
         *_arb("asinh"),
         analytic=_off_imaginary_cuts,
         mpmath="asinh",
+        continuous=True,
         identity=lambda z: sympy.log(z + sympy.sqrt(z**2 + 1)),
     ),
     "acosh": _F(
@@ -330,6 +346,7 @@ FUNCTIONS: dict[str, FunctionRecord] = {
         *_arb("erf"),
         slope=boxes.erf_slope,
         mpmath="erf",
+        continuous=True,
         bounds=_SIGNED_UNIT,
         monotone=1,
         keeps_sign=True,
@@ -339,14 +356,20 @@ FUNCTIONS: dict[str, FunctionRecord] = {
         complement=sympy.erfc,
     ),
     "erfc": _F(
-        _erfc, acb.erfc, mpmath="erfc", bounds=(fmpq(0), fmpq(2)), monotone=-1, levels_off=True
+        _erfc,
+        acb.erfc,
+        mpmath="erfc",
+        continuous=True,
+        bounds=(fmpq(0), fmpq(2)),
+        monotone=-1,
+        levels_off=True,
     ),
-    "erfi": _F(*_arb("erfi"), mpmath="erfi"),
+    "erfi": _F(*_arb("erfi"), mpmath="erfi", continuous=True),
     "erfinv": _F(arb.erfinv, mpmath="erfinv"),
     "erfcinv": _F(arb.erfcinv),
-    "fresnels": _F(*_arb("fresnel_s"), mpmath="fresnels"),
-    "fresnelc": _F(*_arb("fresnel_c"), mpmath="fresnelc"),
-    "Si": _F(*_arb("si"), mpmath="si"),
+    "fresnels": _F(*_arb("fresnel_s"), mpmath="fresnels", continuous=True),
+    "fresnelc": _F(*_arb("fresnel_c"), mpmath="fresnelc", continuous=True),
+    "Si": _F(*_arb("si"), mpmath="si", continuous=True),
     "Ci": _F(*_arb("ci"), analytic=_right_half, mpmath="ci"),
     "Ei": _F(*_arb("ei"), analytic=lambda z: not z.real.contains(0), mpmath="ei"),
     "expint": _F(mpmath="expint"),

@@ -82,6 +82,12 @@ def cells(term: Term) -> Iterator[Term]:
                 yield from (smaller for part in parts for smaller in cells(part))
 
 
+def as_product(s: Scalar) -> Kernel:
+    """A scalar as a product of whole powers of its irreducible factors."""
+    scale, powers = factor(s)
+    return product(power(f, k) for f, k in powers.items()) * scale
+
+
 def factorised(kernel: Kernel, region: Region) -> Kernel:
     """The kernel with its bases in the region's variables factorised, wherever that is safe."""
     variables = {x for x, axis in region.axes.items() if not isinstance(axis, Points)}

@@ -56,6 +56,7 @@ from symbayes.derivation.tree import (
     Node,
     Number,
     Power,
+    Prose,
     Quantity,
 )
 from symbayes.exact import polynomials, scalars
@@ -70,6 +71,7 @@ from symbayes.exact.scalars import (
     Monomial,
     Poly,
     Scalar,
+    Symbol,
     digits_of,
     symbols_of,
     terms_of,
@@ -501,3 +503,8 @@ def show_arranged(kernel: Kernel) -> Node:
     if kernel.exponent == 0:
         return plain
     return scaled(fmpq(1), [plain, Call("exp", (arranged(kernel.exponent),))])
+
+
+def definition(x: Symbol, expr: Expr) -> Prose:
+    """The words x = expr."""
+    return (Label("", arguments=(Leaf(x), " = ", quoted_expression(expr))),)

@@ -18,7 +18,7 @@ from symbayes.data.reading import (
     read_formula,
     shown,
 )
-from symbayes.derivation.display import quoted_expression
+from symbayes.derivation.display import definition, quoted_expression
 from symbayes.derivation.tree import Explanation, Label, Prose, Step
 from symbayes.distributions.conditionable import Conditionable
 from symbayes.distributions.from_terms import FromTerms
@@ -390,12 +390,12 @@ class Image(FromTerms):
     def subject(self) -> Prose:
         if not self.anonymous:
             return super().subject()
-        name = functions.definition(self._own[0], self._expr)
+        name = definition(self._own[0], self._expr)
         known = (word for given in self.givens for word in (" given ", given))
         return (f"{self.role or 'distribution'} of ", *name, *known)
 
     def _axis_name(self) -> str | None:
-        name = text.prose(functions.definition(self._own[0], self._expr))
+        name = text.prose(definition(self._own[0], self._expr))
         return name if self.anonymous and len(name) <= _LONGEST_AXIS_NAME else None
 
     def _caption(self) -> Prose:
@@ -499,7 +499,7 @@ class ExtremeImage(Image):
 
     def _steps(self, own: Callable[[Extreme, Prose, bool], Iterator[Step]]) -> Iterator[Step]:
         yield from self._given.avoiding(EXTREME_LETTER).origin()
-        name = functions.definition(self._own[0], self._expr)
+        name = definition(self._own[0], self._expr)
         yield from own(self._extreme, name, self._question.given_data)
         if self.variables != self._own:
             yield functions.renaming(self._own[0], self.variables[0])

@@ -32,7 +32,7 @@ from symbayes.integration.marginals import UnevaluatedMarginal, marginal_cells
 from symbayes.integration.rule import Integrand, Named
 from symbayes.numerics.elimination import draws as elimination
 from symbayes.numerics.floating import envelopes
-from symbayes.numerics.floating.logarithms import Array, Columns, formula, to_float
+from symbayes.numerics.floating.logarithms import Array, Columns, formula, holds, to_float
 from symbayes.numerics.floating.meshes import discretise
 from symbayes.numerics.floating.peaks import Indices
 from symbayes.numerics.series.finite import finite_range
@@ -41,7 +41,6 @@ from symbayes.runtime.progress import progress
 Draws: TypeAlias = dict[Symbol, Array]
 Sampler: TypeAlias = Callable[[int, Generator], Draws]
 
-_BATCH = 10**6  # proposals that are held at once
 _MESH_TOLERANCE = 1e-7  # the share of the mass that one cell of a mesh may misplace
 _LOST_MASS = 2e-3  # the share by which a mesh's total may differ from the exact one
 # NumPy's own, for the families that the rules name. Arguments may be arrays.
@@ -343,16 +342,14 @@ def _rejection(term: Term, size: int, rng: Generator) -> Draws:
     kept: list[Draws] = []
     tried = found = 0
     while found < size or not kept:
-        batch = min(int((size - found) * 1.1 * (tried + 1) / (found + 1)) + 100, _BATCH)
-        if tried >= _BATCH and size * tried / (found + 1) > limits.PROPOSALS:
+        if (batch := envelopes.next_batch(size, found, tried)) is None:
             raise UnsolvedError(
                 f"Only {found:,} of {tried:,} draws meet the conditions, too few to sample by "
                 "rejection. Ask for fewer draws, or sample one parameter at a time."
             )
         columns, meets = _mixture(whole, batch, rng), np.ones(batch, bool)
         for condition in term.region.conditions:
-            side = np.sign(formula(condition.scalar)(columns))
-            meets &= np.isin(side, [s for s in (-1, 0, 1) if condition.accepts(s)])
+            meets &= holds(condition, columns)
         kept.append({x: column[meets] for x, column in columns.items()})
         tried, found = tried + batch, found + int(meets.sum())
     return {x: np.concatenate([part[x] for part in kept])[:size] for x in kept[0]}

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
 
 from symbayes.derivation.parts import Part
 from symbayes.derivation.tree import Detail, Equation, Node, Prose, Step, Table
-from symbayes.printing import layout
+from symbayes.printing import layout, text
 from symbayes.printing.number_style import NumberStyle
 from symbayes.runtime.records import record
 
@@ -200,6 +200,13 @@ def _lowered(words: Prose) -> Prose:
 def shortened(rows: Sequence[T]) -> Sequence[T | None]:
     """The rows of a table of models, with None for those that are left out."""
     return rows if len(rows) <= _MODEL_ROWS else (*rows[: _MODEL_ROWS - 4], None, *rows[-3:])
+
+
+COLUMN_GAP = 2.4  # in digits
+
+
+def column_width(cells: Sequence[Prose]) -> float:
+    return max(len(text.prose(cell)) for cell in cells) + COLUMN_GAP
 
 
 def side_by_side(header: Sequence[Prose], rows: Sequence[Sequence[Prose]], blocks: int) -> Table:

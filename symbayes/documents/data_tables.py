@@ -18,7 +18,7 @@ from symbayes.distributions.likelihood import Likelihood, Tempered
 from symbayes.distributions.row_blocks import rows_of
 from symbayes.distributions.rows import rows_and_rest, vectors
 from symbayes.distributions.sources import Source
-from symbayes.documents.blocks import Block, say
+from symbayes.documents.blocks import COLUMN_GAP, Block, column_width, say, side_by_side
 from symbayes.documents.wording import LISTED_DATA, counted, figure_of, valued
 from symbayes.exact.rounding import Digits
 from symbayes.exact.scalars import NO_SYMBOLS, Scalar, Symbol, as_integer, symbols_of
@@ -30,9 +30,8 @@ from symbayes.explanation.letters.lettering import apart, tags
 from symbayes.explanation.structure import Rows
 from symbayes.inference.model import Model
 from symbayes.inference.standard_tests.t_tests import TStatistic
-from symbayes.printing import text
 
-_WIDTH, _GAP = 74, 2.4  # of a table and between its columns, in digits
+_WIDTH = 74  # of a table, in digits
 _FEWEST_LINES, _MOST_LINES = 4, 18  # of a table whose rows stand in blocks side by side
 _GRID_LINES = 10
 _MOST_SAMPLES = 4  # that get a paragraph each
@@ -246,10 +245,6 @@ def padded(values: Sequence[Scalar]) -> list[Prose]:
     return [(Decimal(Digits((fmpq() + v * 10**places).p, -places, False)),) for v in values]
 
 
-def _width(cells: Sequence[Prose]) -> float:
-    return max(len(text.prose(cell)) for cell in cells) + _GAP
-
-
 def named_columns(columns: Sequence[tuple[str, Sequence[Scalar]]]) -> Iterator[Block]:
     """Data under the user's own names, which stay text."""
     frame = Frame({Entry(f"x{j}"): values for j, (_, values) in enumerate(columns)})
@@ -261,7 +256,7 @@ def _table(
 ) -> Iterator[Block]:
     """Across the page if that fits; else one column as a grid, or several in blocks.
     If the rows are `groups`, those are their labels."""
-    size, most = len(frame), _GRID_LINES * int(_WIDTH / _GAP)
+    size, most = len(frame), _GRID_LINES * int(_WIDTH / COLUMN_GAP)
     # A column of parameters, one for each row, says no more than the index.
     numeric = {x: c for x, c in frame.columns.items() if not symbols_of(c[0])}
     named = numeric or frame.columns
@@ -276,23 +271,20 @@ def _table(
         names = [*(names if len(names) > 1 else [("value",)]), ("frequency",)]
         columns.append(padded(frame.counts[:most]))
     rows = list(zip(*columns, strict=True))
-    if _width(names) + sum(map(_width, rows)) <= _WIDTH:
+    if column_width(names) + sum(map(column_width, rows)) <= _WIDTH:
         header, *body = ((name, *column) for name, column in zip(names, columns, strict=True))
         table, shown = Table(header, tuple(body)), size
     elif len(order) == 1 and frame.counts is None and not groups:
-        across = max(1, int(_WIDTH / _width(columns[1])))
+        across = max(1, int(_WIDTH / column_width(columns[1])))
         shown = min(size, across * _GRID_LINES)
         across = math.ceil(shown / math.ceil(shown / across))
         lines = (columns[1][:shown][i : i + across] for i in range(0, shown, across))
         table = Table((), tuple(map(tuple, lines)))
     else:
-        wide = sum(_width([n, *c]) for n, c in zip(names, columns, strict=True)) + _GAP
-        blocks = max(1, min(int((_WIDTH + _GAP) / wide), size // _FEWEST_LINES))
+        wide = sum(column_width([n, *c]) for n, c in zip(names, columns, strict=True)) + COLUMN_GAP
+        blocks = max(1, min(int((_WIDTH + COLUMN_GAP) / wide), size // _FEWEST_LINES))
         shown = size if size <= blocks * _MOST_LINES else blocks * _GRID_LINES
-        down = math.ceil(shown / blocks)
-        blocks = math.ceil(shown / down)
-        body = [_side_by_side(rows[:shown][i::down]) for i in range(down)]
-        table = Table(_side_by_side([names] * blocks), tuple(body))
+        table = side_by_side(names, rows[:shown], blocks)
     count = counted(frame.size, "group" if groups else "observation")
     left = counted(fmpq(size - shown), "other is", "others are")
     end = (
@@ -300,10 +292,6 @@ def _table(
     )
     yield say(*subject, " are " + "from " * bool(groups), *count, *end)
     yield table
-
-
-def _side_by_side(rows: Sequence[Sequence[Prose]]) -> tuple[Prose, ...]:
-    return tuple(cell for row in rows for cell in ((), *row))[1:]
 
 
 def _observations(frame: Frame, datum: Entry | None = None) -> Prose:
@@ -333,7 +321,7 @@ def _categories(source: Source) -> Iterator[Block]:
     kinds = {"Multinomial": "counts", "MultivariateNormal": "values"}
     kind = kinds.get(source.named.family if source.named else "", "shares")
     repeated = () if source.times == 1 else (", seen ", *counted(fmpq() + source.times, "time"))
-    if kind == "values" or sum(_width([(figure_of(v),)]) for v in source.row) > _WIDTH - 12:
+    if kind == "values" or sum(column_width([(figure_of(v),)]) for v in source.row) > _WIDTH - 12:
         listed = between(", ", elided(source.row, figure_of, LISTED_DATA))
         yield say(f"The data are the {len(source.row):,} {kind} ", *listed, *repeated, ".")
         return

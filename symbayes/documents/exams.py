@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from symbayes.data.reading import shown
 from symbayes.documents import answer_table, files
 from symbayes.documents.citing import Working
+from symbayes.documents.class_files import is_bank, paper_and_key, save_bank
 from symbayes.documents.document import Document, read_path
 from symbayes.documents.formats import moodle
 from symbayes.documents.questions import Exercise
@@ -52,7 +53,7 @@ def exam(
             f"An exam needs a function that makes a Document from a generator, not {shown(build)}."
         )
     target, stream = read_path(path, "article"), read_name(seed, "The seed")
-    banked = target.suffix.lower() == ".xml"
+    banked = is_bank(target)
     roster = read_students(students, in_files=not banked)
     verdicts: Verdicts = {}
     rows: dict[Student, answer_table.Row] = {}
@@ -72,10 +73,11 @@ def exam(
         table = answer_table.table({s.name: done.get(s) for s in roster})
         name = f"{target.stem}-answers.csv"
         files.save(target.parent / "solutions" / name, lambda _: {name: table})
+    paths = {student: paper_and_key(target, student.label) for student in roster}
     if failures:
-        stale = [s.name for s in failures if not banked and any(map(Path.exists, output.paths(s)))]
+        stale = [s.name for s in failures if not banked and any(map(Path.exists, paths[s]))]
         raise _failure(failures, stale, len(done)) from next(iter(failures.values()))
-    return {student.given: output.paths(student) for student in roster}
+    return {student.given: paths[student] for student in roster}
 
 
 @contextmanager
@@ -128,14 +130,10 @@ class _Papers:
         self._pool = ThreadPoolExecutor(os.cpu_count())
         self._waiting: deque[tuple[Student, Future[None]]] = deque()
 
-    def paths(self, student: Student) -> tuple[Path, Path]:
-        folder, stem, suffix = self._target.parent, self._target.stem, self._target.suffix
-        name = f"{stem}-{student.label}{suffix}"
-        return folder / name, folder / "solutions" / name
-
     def add(self, student: Student, paper: Document) -> None:
         # The key goes first, so that no paper is without one.
-        versions = zip((paper.with_solutions(), paper), self.paths(student)[::-1], strict=True)
+        own, key = paper_and_key(self._target, student.label)
+        versions = (paper.with_solutions(), key), (paper, own)
         drafts = [(path, _drafted(version, path)) for version, path in versions]
         self._waiting.append((student, self._pool.submit(_save, drafts)))
         self._wait(_MOST_WAITING)
@@ -158,16 +156,12 @@ class _Bank:
         self._target = target
         self._variants: list[moodle.Variant] = []
 
-    def paths(self, student: Student) -> tuple[Path, Path]:
-        return self._target, self._target
-
     @watched
     def add(self, student: Student, paper: Document) -> None:
         self._variants.append(moodle.variant(paper._manuscript))
 
     def finish(self) -> None:
-        if self._variants:
-            files.save(self._target, lambda path: {path.name: moodle.bank(self._variants)})
+        save_bank(self._target, self._variants)
 
 
 @watched

@@ -17,17 +17,16 @@ from symbayes.data.reading import read_expression, read_scalar, shown
 from symbayes.derivation.display import show
 from symbayes.derivation.formulas import show_expression
 from symbayes.derivation.tree import Leaf, Node, Power, Prose, Table, Verbatim
-from symbayes.documents.blocks import side_by_side
+from symbayes.documents.blocks import COLUMN_GAP, column_width, side_by_side
 from symbayes.documents.wording import figure_of
 from symbayes.errors import InputError, InputTypeError
-from symbayes.printing import text
 from symbayes.printing.constants import ends
 from symbayes.printing.leaves import phrase
 from symbayes.results.printable import Passage
 
 _LONGEST_TYPED = 10**60  # a longer whole number is abbreviated
 _NOISE = re.compile(r"\.\d*(?:0{10}|9{10})\d{1,3}(?:e|$)")  # as in 0.1 + 0.2
-_WIDTH, _GAP = 62, 2.4  # of a table and between its columns, in digits
+_WIDTH = 62  # of a table, in digits
 _FEWEST_LINES = 6  # of a table whose rows stand in blocks side by side
 
 
@@ -146,10 +145,11 @@ def table(data: Any) -> Table:
         [_cell(name), *map(_cell, own)] for (name, _), own in zip(named, values, strict=True)
     ]
     header, *rows = zip(*columns, strict=True)
-    if size > len(columns) > 1 and sum(map(_width, (header, *rows))) <= _WIDTH:
+    if size > len(columns) > 1 and sum(map(column_width, (header, *rows))) <= _WIDTH:
         first, *others = map(tuple, columns)
         return Table(first, tuple(others))
-    blocks = max(1, min(int(_WIDTH / (sum(map(_width, columns)) + _GAP)), size // _FEWEST_LINES))
+    wide = sum(map(column_width, columns)) + COLUMN_GAP
+    blocks = max(1, min(int(_WIDTH / wide), size // _FEWEST_LINES))
     return side_by_side(header, rows, blocks)
 
 
@@ -160,7 +160,3 @@ def _cell(value: object) -> Prose:
         raise InputTypeError(f"A table holds numbers and text, not {shown(value)}.") from None
     except InputError:
         return ("–",)  # it is missing
-
-
-def _width(cells: Sequence[Prose]) -> float:
-    return max(len(text.prose(cell)) for cell in cells) + _GAP

@@ -22,6 +22,7 @@ from symbayes.distributions.families.counts import Bernoulli
 from symbayes.distributions.families.finite import Discrete
 from symbayes.distributions.families.mixtures import read_distribution
 from symbayes.documents import files
+from symbayes.documents.class_files import is_bank, paper_and_key, save_bank
 from symbayes.documents.coin import HiddenCoin, read_seed
 from symbayes.documents.coin_questions import CoinQuestions, fair
 from symbayes.documents.document import Document, read_path
@@ -215,17 +216,13 @@ def exercise_sheets(
     for i in progress(range(len(students)), "exercise sheets", len(students)):
         seed, label = students[i], labels[i]
         label = label if label and times[label.lower()] == 1 else f"{label}_{coins[i]}"
-        name = f"{target.stem}-{label}{target.suffix}"
+        paper, key = saved[seed] = paper_and_key(target, label)
         sheet = exercise_sheet(prior, batches, seed=seed, title=title, **options)
-        if target.suffix.lower() == ".xml":
+        if is_bank(target):
             variants.append(moodle.variant(replace(sheet, student=str(seed))._manuscript))
-            saved[seed] = (target, target)
-            continue
-        sheet = replace(sheet, title=f"{sheet.title} ({seed})")
-        saved[seed] = (
-            sheet.save(target.with_name(name), layout=layout),
-            sheet.save(target.parent / "solutions" / name, layout=layout, solutions=True),
-        )
-    if variants:
-        files.save(target, lambda path: {path.name: moodle.bank(variants)})
+        else:
+            sheet = replace(sheet, title=f"{sheet.title} ({seed})")
+            sheet.save(paper, layout=layout)
+            sheet.save(key, layout=layout, solutions=True)
+    save_bank(target, variants)
     return saved

@@ -3,11 +3,16 @@
 Arb's own assume a narrow ball. Each of these is NaN where its function may not be analytic.
 """
 
-from flint import acb, arb
+from flint import acb, arb, ctx
 
 NAN = acb("nan")
 PLUS_MINUS_ONE = arb(0, 1)
 POINT_RADIUS = 2.0**-30  # Arb's own bound serves a ball this narrow
+
+
+def is_accurate(x: arb) -> bool:
+    """Whether a ball has most of the working precision."""
+    return bool(x.is_finite() and x.rel_accuracy_bits() > ctx.prec * 2 // 3)
 
 
 def disc(radius: arb) -> acb:

@@ -12,7 +12,7 @@ from typing import TypeAlias
 
 from flint import acb, arb, ctx, fmpq
 
-from symbayes.exact.complex_boxes import NAN, POINT_RADIUS, disc
+from symbayes.exact.complex_boxes import NAN, POINT_RADIUS, disc, is_accurate
 from symbayes.exact.hypergeometric_series import Real, Series, survey
 
 Parameter: TypeAlias = fmpq | arb | acb
@@ -68,13 +68,13 @@ def at_point(upper: Row, lower: Row, z: arb) -> arb:
         series = _series(above, below)
         series.requests += 1
         kept = series(z) if series.requests > _FEW_POINTS and 0 < z < _QUICK_ARGUMENT else None
-        if kept is not None and _is_accurate(kept):
+        if kept is not None and is_accurate(kept):
             return kept
         found = _by_arb(above, below, z).real
-        if _is_accurate(found) or len(above) == len(below) == 1:  # there Arb has the best method
+        if is_accurate(found) or len(above) == len(below) == 1:  # there Arb has the best method
             return found
     above, scale, w = _transformed(above, below, z)
-    if (summed := _series(above, below)(w)) is not None and _is_accurate(summed):
+    if (summed := _series(above, below)(w)) is not None and is_accurate(summed):
         return scale * summed
     if size <= _LARGE and (again := scale * _by_arb(above, below, w).real).is_finite():
         found = again if not found.rad() <= again.rad() else found
@@ -126,10 +126,6 @@ def _series(upper: Sequence[Real], lower: Sequence[Real]) -> Series:
 
 def _reals(row: Row) -> Sequence[Real]:
     return [a.real if isinstance(a, acb) else a for a in row]
-
-
-def _is_accurate(x: arb) -> bool:
-    return bool(x.is_finite() and x.rel_accuracy_bits() > ctx.prec * 2 // 3)
 
 
 def _are_positive(parameters: Row) -> bool:

@@ -11,7 +11,7 @@ from symbayes.algebra.factors import BetaFunction, Function
 from symbayes.algebra.kernel import ONE, ZERO, Kernel, as_kernel, gamma, power, product
 from symbayes.exact import balls
 from symbayes.exact.balls import Ball, Point
-from symbayes.exact.complex_boxes import NAN
+from symbayes.exact.complex_boxes import NAN, is_accurate
 from symbayes.exact.factoring import cancel, real_power
 from symbayes.exact.polynomials import derivative, substitute
 from symbayes.exact.scalars import (
@@ -162,9 +162,9 @@ def share(upper: bool, a: arb, b: arb, x: arb) -> arb:
         x, y
     )
     tail = arb("nan") if tail is None else tail
-    if not tails.accurate(tail) and (a if x < 0.5 else a + b) < 16 * balls.precision():
+    if not is_accurate(tail) and (a if x < 0.5 else a + b) < 16 * balls.precision():
         tail = x.beta_lower(a, b, regularized=True)
-    if not tails.accurate(tail):  # integrate over u, the fall in the log odds
+    if not is_accurate(tail):  # integrate over u, the fall in the log odds
         area = tails.falling_area(
             lambda u: -a * u - (a + b) * (x * (-u).expm1()).log1p(),
             lambda u: b - (a + b) * y / (y + x * (-u).exp()),

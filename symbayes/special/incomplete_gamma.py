@@ -12,7 +12,7 @@ from symbayes.algebra.factors import Function
 from symbayes.algebra.kernel import ONE, ZERO, Kernel, as_kernel, exponential, gamma, power
 from symbayes.exact import balls
 from symbayes.exact.balls import Ball, Point
-from symbayes.exact.complex_boxes import NAN
+from symbayes.exact.complex_boxes import NAN, is_accurate
 from symbayes.exact.factoring import real_power, tidy
 from symbayes.exact.functions import FUNCTIONS
 from symbayes.exact.polynomials import derivative, substitute
@@ -200,7 +200,7 @@ def share(upper: bool, a: arb, x: arb) -> arb:
             corners = (x.lower(), a.upper()), (x.upper(), a.lower())
             ends = [point.gamma_upper(shape, regularized=1) for point, shape in corners]
     tail = ends[0].union(ends[-1])
-    if not all(map(tails.accurate, ends)):  # integrate over u = |log(t/x)|
+    if not all(map(is_accurate, ends)):  # integrate over u = |log(t/x)|
         area = tails.falling_area(
             lambda u: a * side * u - x * (side * u).expm1(),
             lambda u: (a - x * (side * u).exp()) * side,

@@ -72,11 +72,6 @@ def sharp(z: Ball) -> bool:
     return bool(z.imag == 0 and z.real.rel_accuracy_bits() > 40)
 
 
-def accurate(x: arb) -> bool:
-    """Whether a ball has most of the working precision."""
-    return bool(x.is_finite() and x.rel_accuracy_bits() > balls.precision() * 2 // 3)
-
-
 def centred(f: Curve, slope: Curve, z: Ball) -> Ball:
     """f on a wide ball, by the mean value theorem, in which large terms of f do not pile up."""
     middle = z.real.mid()

@@ -6,7 +6,6 @@ import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
-from typing import Literal, cast
 
 import sympy
 from flint import fmpq
@@ -14,18 +13,18 @@ from flint import fmpq
 from symbayes.algebra.cells import cells
 from symbayes.algebra.cuts import in_order, slices
 from symbayes.algebra.evaluation import short_value
-from symbayes.algebra.kernel import ONE, Kernel, as_kernel, product, total
+from symbayes.algebra.kernel import ONE, Kernel, as_kernel, total
 from symbayes.algebra.regions import Axis, Condition, Interval, Points, Region
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.sorting import left_to_right
 from symbayes.algebra.terms import Term
 from symbayes.derivation.arithmetic import put_in
-from symbayes.derivation.claims import closing, evaluation
+from symbayes.derivation.claims import closing
 from symbayes.derivation.compact import filled, reduced
 from symbayes.derivation.display import (
+    definition,
     quoted,
     quoted_end,
-    quoted_expression,
     show,
     show_arranged,
 )
@@ -33,7 +32,6 @@ from symbayes.derivation.formulas import (
     between,
     listed,
     product_of,
-    scaled,
     show_expression,
     sum_of,
     symbol_order,
@@ -51,7 +49,6 @@ from symbayes.derivation.tree import (
     Negative,
     Node,
     Over,
-    Power,
     Prose,
     Quantity,
     Step,
@@ -68,7 +65,6 @@ from symbayes.exact.scalars import (
     Poly,
     Scalar,
     Symbol,
-    add,
     digits_of,
     from_sympy,
     symbols_of,
@@ -79,25 +75,20 @@ from symbayes.exact.scalars import (
 from symbayes.explanation import naming, tabulating
 from symbayes.explanation.brevity import is_long, short_parts
 from symbayes.explanation.in_numbers import distribution_steps
-from symbayes.explanation.letters.formulas import Formula, ending, figure, how_integrated
+from symbayes.explanation.letters.formulas import ending, figure, how_integrated
 from symbayes.explanation.letters.lettering import has_long_constant, shape
+from symbayes.explanation.queries import combinations
 from symbayes.explanation.queries.continuation import Continuation
 from symbayes.explanation.queries.density import LetteredDensity
-from symbayes.explanation.queries.predictive import Outcome, in_single_letters, variance_of
-from symbayes.integration.engine import integrate
+from symbayes.explanation.queries.predictive import Outcome, in_single_letters
 from symbayes.integration.inversion import Branch, inverted
 from symbayes.integration.univariate import Univariate
 from symbayes.printing.letters import GREEK, parts
 
 _MOST_COLUMNS = 8
-_MOST_CORRELATED = 4  # variables, each pair of which takes a term
 _LONGEST_ARGUMENT = 12  # digits
 _LONGEST_CONSTANT = 60  # digits
 _LONGEST_FORMULA = 80  # symbols in a density that is still worth writing out
-
-
-def definition(x: Symbol, expr: Expr) -> Prose:
-    return (Label("", arguments=(Leaf(x), " = ", quoted_expression(expr))),)
 
 
 def after(origin: Explanation, x: Symbol, expr: Expr) -> Iterator[Step]:
@@ -309,18 +300,19 @@ def in_numbers(
         claims = tuple(claim for form in mixed[1] for claim in form.claims())
         yield Step(("Given the data, ", *mixed[0], "."), claims=claims)
     points, form = dist.points(), naming.recognise([x], dist.posed)
-    if (independent and (normal := _normal_sum(x, expr, forms) or _log_normal(x, expr, forms))) or (
-        several and (normal := _correlated_sum(x, expr, found[0]))
-    ):
+    normal = independent and (
+        combinations.normal_sum(x, expr, forms) or combinations.log_normal(x, expr, forms)
+    )
+    if normal := normal or (several and combinations.correlated_sum(x, expr, found[0])):
         yield normal
-    elif independent and (pooled := _pooled_trials(x, expr, forms, form)):
+    elif independent and (pooled := combinations.pooled_trials(x, expr, forms, form)):
         yield pooled
-    elif independent and (spread := _sample_range(expr, forms, dist, given_data)):
+    elif independent and (spread := combinations.sample_range(expr, forms, dist, given_data)):
         yield spread
         if not form and (parts := short_parts(dist.parts, x)):
             done = ("Put in the density and the distribution function, and integrate",)
             yield distribution_steps.density_step(done, [x], parts, role)
-    elif independent and (tails := _by_tails(expr, forms, dist, form, given_data)):
+    elif independent and (tails := combinations.by_tails(expr, forms, dist, form, given_data)):
         yield from tails
     else:
         # The components of a mixture change variable together, if they share one region.
@@ -550,213 +542,6 @@ def _by_range(x: Symbol, moved: Sequence[Term]) -> dict[Axis, list[Term]] | None
         ):
             return None
     return {axis: found[axis] for axis in axes}
-
-
-def _normal_sum(x: Symbol, expr: Expr, forms: Mapping[Symbol, naming.Form]) -> Step | None:
-    """The mean and variance of a linear function of independent normal variables."""
-    value = from_sympy(expr)
-    slopes = value.slopes if isinstance(value, Poly) else None
-    if not slopes or any(v not in forms or forms[v].named.family != "Normal" for v in slopes):
-        return None
-    means = {v: cast(Scalar, forms[v].named.arguments["mean"]) for v in slopes}
-    squares = [
-        (c * c, cast(Scalar, variance_of(forms[v].named)))
-        for v, c in sorted(slopes.items(), key=lambda pair: symbol_order(pair[0]))
-    ]
-    words = (
-        *("Put ", *definition(x, expr), ". A linear function of independent normal variables is "),
-        "normal. Its mean is the same function of their means, and their variances add, each "
-        "times the square of its coefficient.",
-    )
-    centre = put_in(arranged(value), {v: show(m) for v, m in means.items()})
-    spread = sum_of([product_of([*[show(c)] * (c != 1), show(v)]) for c, v in squares])
-    chains = (
-        evaluation(
-            Label("E", arguments=(Leaf(x),), brackets="[]"),
-            centre,
-            value=as_kernel(substitute(value, means)),
-        ),
-        evaluation(
-            Label("Var", arguments=(Leaf(x),)),
-            spread,
-            value=as_kernel(add(c * v for c, v in squares)),
-        ),
-    )
-    return Step(words, chains, detail="brief")
-
-
-def _by_tails(
-    expr: Expr,
-    forms: Mapping[Symbol, naming.Form],
-    dist: Univariate,
-    form: naming.Form | None,
-    given_data: bool,
-) -> list[Step] | None:
-    """The largest or the least of independent variables, whose tails have formulas in letters."""
-    if not isinstance(expr, sympy.Max | sympy.Min) or {*expr.args} != forms.keys():
-        return None
-    x, below = dist.x, isinstance(expr, sympy.Max)
-    counts = not dist.continuous
-    if (counts and dist.points()) or len(parts := naming.gathered(dist.parts)) != 1:
-        return None
-    (part,), data = parts, [" | data"] * given_data
-    (t,) = unused_symbols(["t"], {y.name for y in (x, *forms, *part.symbols)})
-    t = sympy.Symbol(t.name, integer=True) if counts else t
-    edge: Literal[">", ">="] = ">" if counts and not below else ">="
-    if len(ranges := slices(part.region, x) or []) != 1:
-        return None
-    inside = Region({t: ranges[0][0]}, given=part.region.given)
-    known, tails = throughout(inside), {}
-    for u in sorted(forms, key=symbol_order):
-        gap = (variable(t) - variable(u)) * (1 if below else -1)
-        cut = Region(conditions=(Condition(gap, edge),), given=known)
-        found = integrate(own * Term(ONE, cut) for own in forms[u].usual([u]) or ())
-        if forms[u].cut or (tail := Formula.of(found.value, known)) is None:
-            return None
-        tails[u] = tail
-    if (whole := Formula.of(product(tail.kernel for tail in tails.values()), known)) is None:
-        return None
-    relation = " ≤ " if below else " > "
-    first, *each = (Label("P", arguments=(Leaf(u), relation, Leaf(t), *data)) for u in (x, *tails))
-    named = [Quantity(label, f.kernel) for label, f in zip(each, tails.values(), strict=True)]
-    beyond = Condition((variable(t) - variable(x)) * (1 if below else -1), edge)
-    posed = posed_as([Term(part.kernel, part.region.where([beyond]))])
-    chain = Equation((first, product_of(named), whole.node), posed=posed, assuming=known)
-    words = (
-        *("Put ", *definition(x, expr), f". It is {'at most' if below else 'above'} "),
-        *(
-            Leaf(t),
-            " only if every one is, so the probabilities multiply. So",
-            *naming.where(Term(ONE, inside)),
-            ",",
-        ),
-    )
-    label = naming.density_label([x], given_data)
-    usual = form.usual([x]) if counts and form else None
-    density = Equation(
-        (label, show(usual[0].kernel) if usual else naming.show_density(part)),
-        posed=Quantity(label, part.kernel),
-        assuming=throughout(part.region),
-    )
-    slope = "The density is " + "minus " * (not below) + "the derivative of that."
-    if counts:
-        move = "rise" if below else "fall"
-        slope = f"The probability of a count is the {move} in that from the count before."
-    return [Step(words, (chain,), detail="brief"), Step((slope,), (density,), detail="brief")]
-
-
-def _pooled_trials(
-    x: Symbol, expr: Expr, forms: Mapping[Symbol, naming.Form], form: naming.Form | None
-) -> Step | None:
-    """A sum of binomial counts that is binomial again."""
-    families = {each.named.family for each in forms.values()}
-    if not form or form.named.family != "Binomial" or not families <= {"Binomial", "Bernoulli"}:
-        return None
-    if not expr.is_Add or {*expr.args} != forms.keys():
-        return None
-    n, p = (cast(Scalar, form.named.arguments[key]) for key in "np")
-    words = (
-        *("Put ", *definition(x, expr), ". Each term counts the successes in trials of its own, "),
-        *("and all the trials are independent, with the same chance ", quoted(p), ". So ", Leaf(x)),
-        *(" counts the successes in ", quoted(n)),
-        " trials.",
-    )
-    return Step(words, detail="brief")
-
-
-def _sample_range(
-    expr: Expr, forms: Mapping[Symbol, naming.Form], dist: Univariate, given_data: bool
-) -> Step | None:
-    """The largest less the least of independent variables that share one density."""
-    first, *others = forms.values()
-    if expr != sympy.Max(*forms) - sympy.Min(*forms) or dist.discrete or not others:
-        return None
-    if {"g", "G"} & {y.name for y in (dist.x, *forms, *dist.symbols)}:
-        return None
-    if any((other.named, other.cut) != (first.named, first.cut) for other in others):
-        return None
-    x, n = dist.x, len(forms)
-    (u,) = unused_symbols(["u"], {y.name for y in (x, *forms, *dist.symbols)})
-    low, high = Leaf(u), Label("", arguments=(Leaf(u), " + ", Leaf(x)))
-    inside = Sum((Label("G", arguments=(high,)), Negative(Label("G", arguments=(low,)))))
-    rest = [Power(inside, show(n - 2))] if n > 3 else [inside] * (n - 2)
-    body = product_of(
-        [quoted(n * (n - 1)), *(Label("g", arguments=(v,)) for v in (low, high)), *rest]
-    )
-    rule = (naming.density_label([x], given_data), " = ", Over(body, (u,), False))
-    words = (
-        *("Put ", *definition(x, expr), ". Each variable has the same density ", Label("g")),
-        *(" and distribution function ", Label("G"), ". One of them is the least, at some ", low),
-        *(", and another the largest, at ", high, f": these can be chosen in {n * (n - 1)} ways."),
-        " Any others lie between them. So " if n > 2 else " So ",
-        *(Label("", arguments=rule), "."),
-    )
-    return Step(words, detail="brief")
-
-
-def _correlated_sum(x: Symbol, expr: Expr, joint: Term) -> Step | None:
-    """The same for variables that are normal together, whose covariances count too."""
-    value = from_sympy(expr)
-    slopes = value.slopes if isinstance(value, Poly) else None
-    variables = sorted(joint.region.axes, key=symbol_order)
-    if not slopes or slopes.keys() != {*variables} or len(variables) > _MOST_CORRELATED:
-        return None
-    form = naming.recognise(variables, [joint])
-    if form is None or form.named.family != "MultivariateNormal":
-        return None
-    means, entries = form.named.arguments.values()
-    assert isinstance(means, tuple) and isinstance(entries, tuple)
-    k, at = len(variables), dict(zip(variables, means, strict=True))
-    parts = [
-        ((1 + (i != j)) * slopes[variables[i]] * slopes[variables[j]], entries[k * i + j])
-        for i, j in (*((i, i) for i in range(k)), *itertools.combinations(range(k), 2))
-    ]
-    words = (
-        *("Put ", *definition(x, expr), ". Together, ", *listed(map(Leaf, variables)), " follow "),
-        *(*form.description(), ", so a linear function of them is normal. Its mean is the same "),
-        "function of their means. Its variance adds theirs, each times the square of its "
-        "coefficient, and twice each covariance, times both coefficients.",
-    )
-    chains = (
-        evaluation(
-            Label("E", arguments=(Leaf(x),), brackets="[]"),
-            put_in(arranged(value), {v: show(m) for v, m in at.items()}),
-            value=as_kernel(substitute(value, at)),
-        ),
-        evaluation(
-            Label("Var", arguments=(Leaf(x),)),
-            sum_of([scaled(c, [show(s)]) for c, s in parts]),
-            value=as_kernel(add(c * s for c, s in parts)),
-        ),
-    )
-    return Step(words, chains, detail="brief")
-
-
-def _log_normal(x: Symbol, expr: Expr, forms: Mapping[Symbol, naming.Form]) -> Step | None:
-    """A product of powers of independent log-normal variables, through its logarithm."""
-    front, rest = expr.as_coeff_Mul()
-    powers = sorted(rest.as_powers_dict().items(), key=str)
-    named = [forms[v].named for v, e in powers if v in forms and e.is_Rational and not forms[v].cut]
-    if front <= 0 or len(named) < len(powers) or any(n.family != "LogNormal" for n in named):
-        return None
-    slopes = [cast(fmpq, from_sympy(e)) for _, e in powers]
-    shift = [from_sympy(sympy.log(front))] * (front != 1)
-    means = [(c, cast(Scalar, n.arguments["mean"])) for c, n in zip(slopes, named, strict=True)]
-    squares = [(c * c, cast(Scalar, variance_of(n))) for c, n in zip(slopes, named, strict=True)]
-    words = (
-        *("Put ", *definition(x, expr), ". Its logarithm is a linear function of independent "),
-        "normal variables, and so is normal. Their means add, each times its power, and their "
-        "variances add, each times the square of its power.",
-    )
-    subject, chains = (Label("log", arguments=(Leaf(x),)),), []
-    for label, pairs, more in (
-        (Label("E", arguments=subject, brackets="[]"), means, shift),
-        (Label("Var", arguments=subject), squares, []),
-    ):
-        written = sum_of([*map(show, more), *(scaled(c, [show(s)]) for c, s in pairs)])
-        value = add([*more, *(c * s for c, s in pairs)])
-        chains.append(evaluation(label, written, value=as_kernel(value)))
-    return Step(words, tuple(chains), detail="brief")
 
 
 def carried_over(

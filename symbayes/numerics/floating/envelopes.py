@@ -19,6 +19,13 @@ _CELLS = 1024
 _BATCH = 10**6  # proposals that are held at once
 
 
+def next_batch(size: int, found: int, tried: int) -> int | None:
+    """How many more to propose, at the rate of acceptance so far; None if that is too low."""
+    if tried >= _BATCH and size * tried / (found + 1) > limits.PROPOSALS:
+        return None
+    return min(int((size - found) * 1.1 * (tried + 1) / (found + 1)) + 100, _BATCH)
+
+
 def draws(term: Term, size: int, rng: Generator) -> dict[Symbol, Array] | None:
     """None if an axis has no end, if the density has no bound, or if too few draws are kept."""
     axes = term.region.axes
@@ -41,9 +48,8 @@ def draws(term: Term, size: int, rng: Generator) -> dict[Symbol, Array] | None:
     kept: list[Array] = []
     tried = found = 0
     while found < size or not kept:
-        if tried >= _BATCH and size * tried / (found + 1) > limits.PROPOSALS:
+        if (batch := next_batch(size, found, tried)) is None:
             return None
-        batch = min(int((size - found) * 1.1 * (tried + 1) / (found + 1)) + 100, _BATCH)
         chosen = rng.choice(len(corners), batch, p=shares)
         points = corners[chosen] + widths * rng.random((batch, len(axes)))
         with np.errstate(all="ignore"):

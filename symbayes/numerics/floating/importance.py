@@ -9,7 +9,7 @@ import numpy as np
 from symbayes.algebra.regions import Points
 from symbayes.algebra.terms import Term
 from symbayes.exact.scalars import Symbol
-from symbayes.numerics.floating.logarithms import Array, Columns, formula, log_kernel
+from symbayes.numerics.floating.logarithms import Array, Columns, holds, log_kernel
 from symbayes.numerics.floating.peaks import float_range
 
 _PROPOSALS, _ELITE, _ROUNDS = 10_000, 100, 40
@@ -30,8 +30,7 @@ def log_terms(terms: Sequence[Term], at: Columns) -> Array | None:
             inside &= (at[x] >= lower) & (at[x] <= upper)
         with np.errstate(all="ignore"):
             for condition in term.region.conditions:
-                signs = np.sign(formula(condition.scalar)(at))
-                inside &= np.isin(signs, [s for s in (-1, 0, 1) if condition.accepts(s)])
+                inside &= holds(condition, at)
             log = log_kernel(term.kernel, frozenset(at))(at).log
             total = np.logaddexp(total, np.where(inside & ~np.isnan(log), log, -np.inf))
     return total

@@ -25,6 +25,7 @@ from symbayes.algebra.kernel import (
     as_kernel,
     exponential,
 )
+from symbayes.algebra.regions import Condition
 from symbayes.exact import balls
 from symbayes.exact.factoring import completed_square
 from symbayes.exact.functions import record_of
@@ -143,6 +144,12 @@ def formula(s: Scalar) -> Formula:
         return np.asarray(sum(c * math.prod(plain[g] ** k for g, k in m) for c, m in terms))
 
     return at
+
+
+def holds(condition: Condition, at: Columns) -> NDArray[np.bool_]:
+    """Where a condition is met. It fails where its scalar has no value."""
+    signs = np.sign(formula(condition.scalar)(at))
+    return np.isin(signs, [s for s in (-1, 0, 1) if condition.accepts(s)])
 
 
 def _short_polynomial(s: Poly) -> Formula | None:

@@ -2,12 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from itertools import starmap
 
 import sympy
 from flint import fmpq, fmpq_poly
 
-from symbayes.algebra.cells import factorised
+from symbayes.algebra.cells import as_product, factorised
 from symbayes.algebra.kernel import (
     Base,
     GammaFunction,
@@ -20,7 +19,7 @@ from symbayes.algebra.kernel import (
 )
 from symbayes.algebra.regions import HALF_LINE, UNIT_INTERVAL, Interval, Region
 from symbayes.exact import balls
-from symbayes.exact.factoring import cancel, completed_square, factor
+from symbayes.exact.factoring import cancel, completed_square
 from symbayes.exact.functions import record_of, sympy_name
 from symbayes.exact.polynomials import coefficients, substitute
 from symbayes.exact.scalars import (
@@ -137,25 +136,20 @@ def over_one_denominator(s: Scalar) -> tuple[Kernel, Scalar] | None:
     divided = {m: c for m, c in terms_of(s).items() if any(isinstance(g, Poly) for g, _ in m)}
     if not any(c > 0 for c in divided.values()):
         return None
-    fraction = _in_lowest_terms(Poly(divided))
+    fraction = as_product(Poly(divided))
     rest = s - Poly(divided)
     for x in sorted(fraction.symbols, key=str):
         if (k := as_integer(fraction.powers.get(variable(x))) or 0) < 0:
             lead = cancel((fraction / power(variable(x), k)).subs({x: fmpq()}).exact)
             if isinstance(lead, fmpq):  # a pole that an order of integration has mixed in
                 rest += lead * variable(x) ** k
-                fraction = _in_lowest_terms(s - rest)
+                fraction = as_product(s - rest)
     below = Kernel(fmpq(1), {b: -e for b, e in fraction.powers.items() if (as_integer(e) or 0) < 0})
     top, bottom = terms_of((fraction * below).exact), terms_of(below.exact)
     if min(bottom.values()) < 0 or any(c > 0 for m, c in top.items() if m not in bottom):
         return None
     ceiling = max(fmpq(), *(top.get(m, fmpq()) / c for m, c in bottom.items()))
-    return _in_lowest_terms(s - rest - ceiling), rest + ceiling
-
-
-def _in_lowest_terms(s: Scalar) -> Kernel:
-    scale, factors = factor(s)
-    return product((as_kernel(scale), *starmap(power, factors.items())))
+    return as_product(s - rest - ceiling), rest + ceiling
 
 
 def ridge(

@@ -10,11 +10,10 @@ from functools import cache
 from flint import acb, arb, fmpq
 
 from symbayes.exact import balls
-from symbayes.exact.complex_boxes import NAN, disc
+from symbayes.exact.complex_boxes import NAN, disc, is_accurate
 from symbayes.exact.hypergeometric import at_point, complex_pfq, derivative, real_pfq
 from symbayes.exact.hypergeometric_series import Real, Series
 from symbayes.numerics.quadrature.functions import AnalyticFunction
-from symbayes.special.tails import accurate
 
 _COST = 40
 _KEPT_TERMS = 400  # a longer series is slower than Arb's transformations
@@ -37,7 +36,7 @@ def log_gauss(a: Real, b: Real, c: Real) -> AnalyticFunction:
 
     def value(kept: Series, u: arb) -> arb:
         z = -u.expm1()
-        if z > -0.25 and (found := kept(z)) is not None and accurate(found):
+        if z > -0.25 and (found := kept(z)) is not None and is_accurate(found):
             return found
         if not u > -_FARTHEST:
             return NAN.real

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import starmap
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self, cast
 
 from flint import arb
 
-from symbayes.algebra.kernel import ONE, Factor, Kernel, as_kernel, power, product
+from symbayes.algebra.cells import as_product
+from symbayes.algebra.kernel import ONE, Factor, Kernel, as_kernel
 from symbayes.algebra.regions import HALF_LINE, Interval
 from symbayes.algebra.terms import Term
 from symbayes.derivation.display import decimal, show
@@ -17,7 +17,6 @@ from symbayes.derivation.integral_display import show_integral
 from symbayes.derivation.tree import Node, Step, step
 from symbayes.exact import balls
 from symbayes.exact.balls import Point
-from symbayes.exact.factoring import factor
 from symbayes.exact.scalars import HALF, NO_SYMBOLS, PI, Poly, Scalar, Symbol, variable
 from symbayes.integration.rule import Integrand, JointProblem, MultivariateRule, Named, Solver
 from symbayes.runtime.lazy import DeferredModule
@@ -187,7 +186,7 @@ def lattice_marginal(term: Term, x: Symbol, engine: Solver) -> Marginal | None:
     weight, named = found
     if named is None:
         return ScaleMarginal(weight.tree, x)
-    mean, variance = (_in_factors(named.arguments[name]) for name in ("mean", "variance"))
+    mean, variance = (as_product(cast(Scalar, named.arguments[k])) for k in ("mean", "variance"))
     others, held = [*weight.term.region.axes], mean.symbols | variance.symbols
     peaks = scales.read_scales(weight.term.kernel * (variance * PI * 2) ** -HALF, others)
     steering = scales.read_strips(term.kernel, others, x)
@@ -198,8 +197,3 @@ def lattice_marginal(term: Term, x: Symbol, engine: Solver) -> Marginal | None:
     ):
         return NormalMixture(weight.tree, peaks, steering, mean, variance)
     return None
-
-
-def _in_factors(s: Any) -> Kernel:
-    constant, factors = factor(s)
-    return product([as_kernel(constant), *starmap(power, factors.items())])

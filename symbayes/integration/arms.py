@@ -48,7 +48,7 @@ _QUADRATURE = replace(ENGINE, multivariate=(), univariate=(), rewrites=())
 _SHORT_CDF = 6  # the degree of a polynomial that says more than the name of a beta's cdf
 _HILL_BITS = 96
 _MOST_DEGREE = 10**4  # of a polynomial whose integral is still offered as a fraction
-_QUICK_DEGREE = 700  # up to which that fraction costs less than quadrature
+_QUICK_DEGREE = 3000  # up to which that fraction costs less than quadrature
 
 
 class Affine(NamedTuple):
@@ -357,16 +357,20 @@ class CdfProduct:
         return [arm for arm, _ in self.factors + self.not_all]
 
     def fold(self, function: Callable[[Arm, Side], Value], one: Value) -> Value:
-        """1 − F₁F₂⋯ is taken as S₁ + F₁S₂ + ⋯ with S = 1 − F, in which nothing cancels."""
-        before, parts = one, []
-        for arm, side in self.not_all:
-            parts.append(before * function(arm, _opposite(side)))
-            before = before * function(arm, side)
-        add = total if isinstance(one, Kernel) else sum
-        found: Value = add(parts) if parts else one  # type: ignore[assignment]
-        for pair in self.factors:
-            found = found * function(*pair)
-        return found
+        """1 − F₁F₂ is taken as S₁ + F₁S₂ with S = 1 − F, in which nothing cancels. Many arms go
+        by halves, so that the formula stays short and long polynomials meet only at the end."""
+
+        def every(pairs: Factors) -> Value:
+            if half := len(pairs) // 2:
+                return every(pairs[:half]) * every(pairs[half:])
+            return function(*pairs[0]) if pairs else one
+
+        def not_every(pairs: Factors) -> Value:
+            if half := len(pairs) // 2:
+                return not_every(pairs[:half]) + every(pairs[:half]) * not_every(pairs[half:])
+            return function(pairs[0][0], _opposite(pairs[0][1])) if pairs else one
+
+        return not_every(self.not_all) * every(self.factors)
 
     def on(self, span: Interval) -> Kernel:
         return self.fold(lambda arm, side: arm.on(span, side), ONE)

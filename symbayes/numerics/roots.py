@@ -25,6 +25,7 @@ from symbayes.exact.balls import Point
 from symbayes.exact.factoring import real_power
 from symbayes.exact.scalars import HALF, Expr, Scalar, variable
 from symbayes.numerics.range_map import RangeMap
+from symbayes.runtime.lazy import cached_property
 
 ROOT_BITS = 88
 """The precision at which a root is first found; it serves for fifteen digits."""
@@ -304,6 +305,10 @@ class IsolatedRoot(Root):
         return variable(CertifiedRoot(self))
 
     def residuals(self) -> Residuals:
+        return self._residuals
+
+    @cached_property
+    def _residuals(self) -> Residuals:
         with balls.working(ROOT_BITS):
             near = self._bracket(self._checked).middle
         return self.problem.residuals(near)

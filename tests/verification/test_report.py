@@ -309,3 +309,31 @@ def test_threads_pickles_and_the_users_precision():
     assert found == list(map(check, kernels))
     assert pickle.loads(pickle.dumps(found)) == found
     assert "e-30103008" in str(found[2])
+
+
+def test_a_kink_for_each_of_many_observations():
+    places = [q(k * k % 41, 10) for k in range(20)]
+    decay = exponential(-sum(apply(sympy.Abs, x - place) for place in places))
+    ends = [-mpmath.inf, *sorted(map(float, set(places))), mpmath.inf]
+    area = mpmath.quad(lambda t: mpmath.exp(20 - sum(abs(t - float(p)) for p in places)), ends)
+    found = check(posed(decay, {X: LINE}, ONE))
+    assert found.agrees is False
+    assert float(found.estimate) == pytest.approx(float(area) * math.exp(-20), rel=1e-9, abs=0)
+
+
+@pytest.mark.parametrize("centre", [q(0), q(3), q(9, 2), q(-300)])
+def test_two_variables_with_a_factor_that_changes_sign(centre):
+    """A bivariate t with 20 degrees of freedom has area 2π, and its mean is at its centre."""
+    u, v = x - centre, y - x / 2
+    student = power(1 + (u * u + v * v) / 20, -11)
+    axes = dict.fromkeys((X, Y), LINE)
+    assert check(posed(student * (x + q(1, 10)), axes, 2 * PI * (centre + q(1, 10)))).agrees
+    assert check(posed(student, axes, 2 * PI * q(100_001, 100_000))).agrees is False
+
+
+def test_many_normal_variables_around_a_shared_one():
+    names = sympy.symbols("u:40")
+    squares = x * x + sum((variable(u) - x) ** 2 for u in names)
+    kernel = exponential(-z * squares - z) * power(z, q(41, 2))
+    axes = dict.fromkeys((X, *names), LINE) | {Z: POSITIVE}
+    assert check(posed(kernel, axes, power(PI, q(41, 2)))).agrees

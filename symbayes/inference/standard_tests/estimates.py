@@ -96,7 +96,10 @@ def _cell(query: Callable[[], Result], written: Callable[[Kernel], Prose]) -> Pr
 
 
 def _mean_and_ends(d: Distribution) -> list[float]:
-    return [float(result) for result in (d.mean(), *d.interval())]
+    """To the digits that a plot can show, unless the interval is narrow beside its place."""
+    mean, ends = float(d.mean()), d.interval()
+    lower, upper = (float(end.evalf(6)) for end in ends)
+    return [mean, lower, upper] if upper - lower > abs(mean) / 100 else [mean, *map(float, ends)]
 
 
 def plot_intervals(posteriors: Mapping[str, Distribution], noun: str, ax: Axes | None) -> Axes:

@@ -124,6 +124,7 @@ class Arithmetic:
         self.log_gamma: Callable[[Real], Real] = math.lgamma if floats else run.mp.loggamma
         self.eps: Real = 2.0**-52 if floats else run.mp.mpf(run.mp.eps)
         self.cost = 1 if floats else 30 + run.effort.bits // 5
+        self._rationals: dict[tuple[int, int], Plain] = {}
         self.far = 150 if floats else 20_000
         """Variables are followed from exp(−far) to exp(far)."""
 
@@ -143,7 +144,12 @@ class Arithmetic:
             raise NoEstimate("the quadrature did not settle within its limit of work")
 
     def rational(self, q: fmpq) -> Plain:
-        top, bottom = int(q.p), int(q.q)
+        key = int(q.p), int(q.q)
+        if key not in self._rationals:  # rows repeat them, and mpmath is slow to divide
+            self._rationals[key] = self._quotient(*key)
+        return self._rationals[key]
+
+    def _quotient(self, top: int, bottom: int) -> Plain:
         # mpmath rounds a (mantissa, exponent) pair at once, but is quadratic in a long integer.
         mpf = self.run.mp.mpf
         value = top / bottom if self.floats else mpf((top, 0)) / mpf((bottom, 0))

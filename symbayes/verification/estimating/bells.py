@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from itertools import combinations_with_replacement
 
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 
@@ -113,16 +114,32 @@ def without_bells(factors: Powers, axes: Axes, held: frozenset[Variable]) -> tup
 
 def _minors(rows: list[list[fmpq_mpoly]]) -> tuple[fmpq_mpoly, fmpq_mpoly]:
     """The last two leading minors of a symmetric matrix, of which this is the upper triangle.
-    Those before the last must have positive terms, so that a divergent integral has no value."""
-    last = rows[0][0].context().constant(1)
-    while rows[1:]:
+    Those before the last must have positive terms, so that a divergent integral has no value.
+
+    The least tied variable goes first. A step only rescales the entries that it is not tied to, so
+    each keeps the pivot of its last change, and is brought up to date when it is read.
+    """
+    last, end = rows[0][0].context().constant(1), len(rows) - 1
+    entries: list[dict[int, tuple[fmpq_mpoly, fmpq_mpoly]]] = [{} for _ in rows]
+    for i, row in enumerate(rows):
+        for j, entry in enumerate(row, i):
+            if entry:
+                entries[i][j] = entries[j][i] = entry, last
+
+    def taken(i: int, j: int) -> fmpq_mpoly:
+        entry, then = entries[i].pop(j, (0 * last, last))
+        entries[j].pop(i, None)
+        return entry if then is last else entry * last / then
+
+    left = list(range(end))
+    while left:
         tick()
-        (pivot, *top), *below = rows
+        left.remove(i := min(left, key=lambda i: len(entries[i])))
+        pivot = taken(i, i)
         if not 0 < len(pivot) <= _MOST_TERMS or min(pivot.coeffs()) < 0:
             raise ValueError("not plainly definite")
-        rows = [
-            [(pivot * entry - top[i] * b) / last for entry, b in zip(row, top[i:], strict=True)]
-            for i, row in enumerate(below)
-        ]
+        ties = [(j, taken(i, j)) for j in list(entries[i])]
+        for (j, a), (k, b) in combinations_with_replacement(ties, 2):
+            entries[j][k] = entries[k][j] = (pivot * taken(j, k) - a * b) / last, pivot
         last = pivot
-    return last, rows[0][0]
+    return last, taken(end, end)

@@ -127,7 +127,9 @@ def _compare(claim: SampledEquality, budget: Budget, *, rough: bool) -> Agreemen
             else:
                 # Beside an exact zero, an error is small or large by the size of what cancelled.
                 scale = max(abs(a.value), abs(b.value)) if a.size and b.size else a.size + b.size
-                if error <= goal * scale + allowed / 100:
+                # What a subtraction loses is not worth its integrals again in mpmath.
+                lost = min((a.size + b.size) * goal / 2, _GOALS[2] * scale) if dimensions else 0
+                if error <= max(goal * scale, lost) + allowed / 100:
                     return agreed
                 relative = error / scale if scale else 1
                 if all(abs(x.value) <= _ERRORS_APART * x.error for x in (a, b)):

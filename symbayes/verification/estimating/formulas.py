@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache, reduce
+from functools import cache, lru_cache, reduce
 from itertools import combinations
 from operator import itemgetter
 from typing import TypeAlias
@@ -157,6 +157,26 @@ class Staged(Formula):
         for stage in before:
             stage._constant(m)
         return self.parts[0].scaled(m)
+
+
+class Shared(Formula):
+    """A formula that stands in many places, as a total may in each row, and keeps its value."""
+
+    wide = True
+
+    def __init__(self, value: Formula) -> None:
+        super().__init__(value)
+        self.size, self._compiled = 1, dict[Arithmetic, ScaledFunction]()
+
+    def _scaled(self, m: Arithmetic) -> ScaledFunction:
+        if m not in self._compiled:
+            f, xs = self.parts[0].scaled(m), tuple(self.variables)
+            kept = lru_cache(1)(lambda *values: f(dict(zip(xs, values, strict=True))))
+            self._compiled[m] = lambda at: kept(*[at[x] for x in xs])
+        return self._compiled[m]
+
+    def polynomial(self, x: Variable) -> Coefficients | None:
+        return self.parts[0].polynomial(x) if x in self.variables else {0: self}
 
 
 class LinearCombination(Formula):
@@ -360,7 +380,14 @@ class Cases(Formula):
         return lambda at: case(sign(test(at)))(at)
 
     def kinks(self) -> list[Formula]:
-        return [*[self.test] * (not _is_flat(self.test)), *super().kinks()]
+        return [*(f for f in _zero_factors(self.test) if not _is_flat(f)), *super().kinks()]
+
+
+def _zero_factors(f: Formula) -> list[Formula]:
+    """Those of a product, whose roots are found more simply apart."""
+    if isinstance(f, PowerProduct) and all((whole(e) or 0) > 0 for _, e in f.powers):
+        return [factor for base, _ in f.powers for factor in _zero_factors(base)]
+    return [f]
 
 
 def _is_flat(f: Formula) -> bool:

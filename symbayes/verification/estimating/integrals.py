@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise, permutations
 from typing import NamedTuple, TypeAlias
@@ -33,11 +34,12 @@ from symbayes.verification.estimating.formulas import (
     power,
     times,
 )
-from symbayes.verification.estimating.quadrature import FloatRangeMap, add_up, integrate
+from symbayes.verification.estimating.quadrature import FloatRangeMap, add_up, flat_area, integrate
 from symbayes.verification.estimating.roots import root_finder
 from symbayes.verification.estimating.transcendental import Floor
 
 _MOST_HINTS = 40  # vertices at which a peak is sought; many data make one broad peak
+_FEW_PIECES = 6  # so few are likely to be wide
 _EASY_POINTS = 55  # that the quadrature takes for an easy integral
 
 
@@ -180,7 +182,7 @@ class AxisIntegral(Formula):
                 except ZeroDivisionError:  # one point, such as 0 in sin(x)/x, has no weight
                     return f(t + nudge)
 
-            found = m.add([_piece(g, p, q, holds, hints, m) for p, q in _pieces(a, b, cuts)])
+            found = _by_pieces(g, _pieces(a, b, cuts), holds, hints, m)
             return negated(found) if flipped else found
 
         return total
@@ -271,19 +273,29 @@ def _before(p: Plain | None, q: Plain | None) -> bool:
     return p is None or q is None or p[0] + p[1] < q[0] - q[1]
 
 
-def _piece(
+def _by_pieces(
     f: Callable[[Real], Scaled],
-    p: Plain | None,
-    q: Plain | None,
+    pieces: Sequence[tuple[Plain | None, Plain | None]],
     holds: Callable[[Real], bool],
     hints: Sequence[Real],
     m: Arithmetic,
 ) -> Scaled:
-    """The integral between two neighbouring cuts."""
-    a, b = (None if end is None else end[0] for end in (p, q))
-    if not holds(FloatRangeMap(a, b, m)(m.real(0))[0]):
-        return ZERO
-    return integrate(f, a, b, m, hints, blur=(p[1] if p else 0, q[1] if q else 0))
+    """The integral over the pieces that meet the conditions.
+
+    Where kinks are many, as one for each observation, most pieces are too short to hold a peak.
+    Those are taken first, and their total says what is negligible in the others.
+    """
+    short, others = [], []
+    for p, q in pieces:
+        a, b = (None if end is None else end[0] for end in (p, q))
+        if not holds(FloatRangeMap(a, b, m)(m.real(0))[0]):
+            continue
+        if len(pieces) > _FEW_PIECES and p and q and (area := flat_area(f, p, q, m, hints)):
+            short.append(area)
+        else:
+            others.append((a, b, (p[1] if p else 0, q[1] if q else 0)))
+    floor = m.add(short)[0] + math.log(m.tolerance or 1) - math.log(len(pieces))
+    return m.add(short + [integrate(f, a, b, m, hints, floor, blur) for a, b, blur in others])
 
 
 def _runs(

@@ -14,6 +14,7 @@ from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
 from flint import fmpq
+from numpy.polynomial.legendre import leggauss
 
 from symbayes.verification.estimating.arithmetic import (
     SIZE_ONLY,
@@ -22,6 +23,7 @@ from symbayes.verification.estimating.arithmetic import (
     Plain,
     Real,
     Scaled,
+    negated,
 )
 
 ScaledIntegrand: TypeAlias = Callable[[Real], Scaled]
@@ -31,6 +33,7 @@ _PLATEAU = 60  # a peak further than this along the line is out of the reach of 
 _VAST = math.exp(_PLATEAU - 10)  # ends in a greater ratio are integrated between in log x
 _WINDOW = 100  # terms of a long sum that are added one by one on each side of a peak or an end
 _DIRECT_SUM = 2000  # fewer terms are quicker to add up than to search for peaks
+_GAUSS_RULES = [[column.tolist() for column in leggauss(n)] for n in (7, 10)]
 
 
 class FloatRangeMap:
@@ -218,6 +221,25 @@ def integrate(
     floor = max(floor, peaks[0].height + m.log(peaks[0].width * m.tolerance / 8))
     halves = (a, cut, (blur[0], 0)), (cut, b, (0, blur[1]))
     return m.add([integrate(f, p, q, m, hints, floor, ends, splits - 1) for p, q, ends in halves])
+
+
+def flat_area(
+    f: ScaledIntegrand, a: Plain, b: Plain, m: Arithmetic, hints: Sequence[Real]
+) -> Scaled | None:
+    """∫ f over a short range, if two Gauss–Legendre rules agree. Only a first look takes it."""
+    if not m.floats or m.run.effort.density > 1 or any(a[0] < x < b[0] for x in hints):
+        return None
+    middle, half = (a[0] + b[0]) / 2, (b[0] - a[0]) / 2
+
+    def term(x: Real, weight: Real) -> Scaled:
+        scale, value, error = f(middle + half * x)
+        return scale + m.log(weight * half), value, error
+
+    rough, fine = (m.add([*map(term, *rule)]) for rule in _GAUSS_RULES)
+    scale, change, _ = m.add([fine, negated(rough)])
+    if abs(change) > (m.tolerance or 0):
+        return None
+    return m.add([fine, (scale + m.log(abs(change) + m.eps + (a[1] + b[1]) / half), 0, 1)])
 
 
 def _trapezoids(

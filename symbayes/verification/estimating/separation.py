@@ -13,6 +13,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple, TypeAlias, TypeVar
 
 from flint import fmpq
@@ -48,7 +49,7 @@ from symbayes.verification.estimating.integrals import (
     nesting,
     work,
 )
-from symbayes.verification.estimating.orthant import over_orthant
+from symbayes.verification.estimating.lattice import on_lattice
 from symbayes.verification.estimating.rewriting import CASE_AXES
 from symbayes.verification.estimating.thresholds import by_threshold
 from symbayes.verification.estimating.transcendental import Exp, Log
@@ -170,7 +171,7 @@ def _tied(factors: Powers, axes: Axes, conditions: Sequence[Cases]) -> Formula:
     if not sums and nested and nested.dimensions > 2:
         nested = by_threshold(factors, axes, conditions, nested) or nested
     if not sums and not conditions and nested and nested.dimensions == 3:
-        other = _nested(factors, axes, (), orthant=True)
+        other = _nested(factors, axes, (), together=3)
         nested = other if other.dimensions < 3 else nested
     if nested:
         mixed = sums < len(axes)
@@ -189,12 +190,12 @@ def _nested(
     conditions: Sequence[Cases],
     *,
     most_ties: float = math.inf,
-    orthant: bool = False,
+    together: int = 2,
 ) -> Formula:
     """One variable at a time, over the factors that hold it; the least entangled goes first.
 
-    No variable is rescaled whose factors hold more than `most_ties`. With `orthant`, the last
-    three may go together.
+    No variable is rescaled whose factors hold more than `most_ties`. The last two or three
+    may go `together`, on a lattice.
     """
     left = dict(axes)
 
@@ -215,11 +216,13 @@ def _nested(
 
     plans: dict[Variable, tuple[tuple[object, ...], Formula]] = {}
     while left:
-        if orthant and (whole_rest := over_orthant(factors, left)):
-            return whole_rest
         plans = {x: plans.get(x) or plan(x) for x in left}
         x = min(left, key=lambda x: plans[x][0])
         inner = plans[x][1]
+        if len(left) == together and not conditions and (together > 2 or plans[x][0][0]):
+            nest = partial(_nested, axes=left, conditions=(), most_ties=most_ties, together=0)
+            if rest_at_once := on_lattice(factors, left, nest if together == 2 else None):
+                return rest_at_once
         touched = inner.variables.union(*(p.variables for p in left.pop(x).parts))
         plans = {y: p for y, p in plans.items() if y not in touched and len(left) > 1}
         rest = [(f, e) for f, e in factors if x not in f.variables and x not in e.variables]

@@ -18,6 +18,7 @@ from symbayes.algebra.regions import Axis, Condition, Integers, Points
 from symbayes.algebra.statistics import Inseparable, has_slots, stand_in, statistics_of
 from symbayes.algebra.terms import Term
 from symbayes.derivation import tree
+from symbayes.derivation.arithmetic import written_out
 from symbayes.derivation.formulas import is_indicator
 from symbayes.derivation.indexed import Spelt
 from symbayes.exact import balls
@@ -37,6 +38,7 @@ from symbayes.verification.estimating.formulas import (
     ExactPolynomial,
     Formula,
     LinearCombination,
+    Shared,
     Staged,
     Table,
     Variable,
@@ -82,9 +84,11 @@ class Translator(TreeFold[Formula]):
     """The symbols that stand for whole numbers, to judge by where they were met."""
     roots: list[factors.Root] = field(default_factory=list)
     constants: dict[Hashable, Formula] = field(default_factory=dict)
+    totals: dict[tree.Indexed, Formula] | None = None
+    """Inside a sum or product over rows, those that its rows hold."""
 
     def within(self, names: Mapping[Symbol, Formula]) -> Translator:
-        return replace(self, scope={**self.scope, **names})
+        return replace(self, scope={**self.scope, **names}, totals=None)
 
     def once(self, source: Hashable, read: Callable[[], Formula]) -> Formula:
         """One formula for each constant, so that it is estimated once however often it stands."""
@@ -237,7 +241,7 @@ class Translator(TreeFold[Formula]):
         term, aliases = break_sticks(term)
         variables = {x: Variable() for x in term.region.axes}
         scope = {**self.scope, **variables}
-        inner = replace(self, scope=scope)
+        inner = replace(self, scope=scope, totals=None)
         for x, s in aliases.items():  # each may be written in those before it
             scope[x] = inner.scalar(s)
         for x, axis in term.region.axes.items():
@@ -305,7 +309,13 @@ class Translator(TreeFold[Formula]):
     def node(self, node: tree.Node) -> Formula:
         if isinstance(node, tree.Call):
             return self.once(node, lambda: self._printed_call(node))
-        return super().node(node)
+        if not isinstance(node, tree.Indexed):
+            return super().node(node)
+        if self.totals is None:
+            return replace(self, totals={}).node(written_out(node))
+        if node not in self.totals:
+            self.totals[node] = Shared(super().node(node))
+        return self.totals[node]
 
     def _printed_call(self, node: tree.Call) -> Formula:
         """An infinite argument stands for a limit."""

@@ -314,7 +314,7 @@ def test_a_beta_cdf_with_a_shape_of_0_has_all_its_mass_at_one_end(shapes, value)
 def test_the_budget_shrinks_to_a_floor_after_claims_that_exhaust_it(monkeypatch):
     monkeypatch.setattr(Budget, "work", 160_000)
     hopeless = [integral(call("sin", 10**j * t**2), t, 0, 1) for j in (9, 10, 11)]
-    judge = _Judge()
+    judge = _Judge({})
 
     def verdict(*sides):
         *_, claim = assertions((chain(*sides),))

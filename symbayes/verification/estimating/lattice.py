@@ -130,7 +130,7 @@ class _Lattice(Formula):
         box, top = _mass(lambda places: heights(places)[0], len(maps))
         before = math.inf
         for nodes in _NODES[len(maps)]:
-            logs, signs = heights([np.linspace(*side, nodes) for side in box])
+            logs, signs = heights([np.linspace(a, b, nodes) for a, b in box])
             terms = np.exp(logs - top) * math.prod((b - a) / (nodes - 1) for a, b in box)
             total, size = (signs * terms).sum(), terms.sum()
             edges = size - terms[(slice(1, -1),) * len(maps)].sum()
@@ -145,7 +145,7 @@ def _mass(heights: Callable[[Sequence[Any]], Any], count: int) -> tuple[Any, flo
     """The ends of a box outside which the integrand seems negligible, and its highest logarithm."""
     box = np.array([[-_REACH, _REACH]] * count, float)
     for _ in range(_SCANS):
-        scan = heights([np.linspace(*side, _SCAN) for side in box])
+        scan = heights([np.linspace(a, b, _SCAN) for a, b in box])
         scan = np.nan_to_num(scan, nan=-np.inf, posinf=-np.inf, neginf=-np.inf)
         held = np.array([(k.min(), k.max()) for k in np.nonzero(scan >= scan.max() - _DEPTH)])
         # A box that cuts the mass grows. No side lies on a scanned point, which may be a zero.

@@ -10,11 +10,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from functools import cache
 from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
 from flint import fmpq
-from numpy.polynomial.legendre import leggauss
 
 from symbayes.verification.estimating.arithmetic import (
     SIZE_ONLY,
@@ -33,7 +33,6 @@ _PLATEAU = 60  # a peak further than this along the line is out of the reach of 
 _VAST = math.exp(_PLATEAU - 10)  # ends in a greater ratio are integrated between in log x
 _WINDOW = 100  # terms of a long sum that are added one by one on each side of a peak or an end
 _DIRECT_SUM = 2000  # fewer terms are quicker to add up than to search for peaks
-_GAUSS_RULES = [[column.tolist() for column in leggauss(n)] for n in (7, 10)]
 
 
 class FloatRangeMap:
@@ -235,11 +234,18 @@ def flat_area(
         scale, value, error = f(middle + half * x)
         return scale + m.log(weight * half), value, error
 
-    rough, fine = (m.add([*map(term, *rule)]) for rule in _GAUSS_RULES)
+    rough, fine = (m.add([*map(term, *_gauss_rule(n))]) for n in (7, 10))
     scale, change, _ = m.add([fine, negated(rough)])
     if abs(change) > (m.tolerance or 0):
         return None
     return m.add([fine, (scale + m.log(abs(change) + m.eps + (a[1] + b[1]) / half), 0, 1)])
+
+
+@cache
+def _gauss_rule(n: int) -> list[list[float]]:
+    from numpy.polynomial.legendre import leggauss
+
+    return [column.tolist() for column in leggauss(n)]
 
 
 def _trapezoids(

@@ -49,7 +49,6 @@ from symbayes.verification.estimating.integrals import (
     nesting,
     work,
 )
-from symbayes.verification.estimating.lattice import on_lattice
 from symbayes.verification.estimating.rewriting import CASE_AXES
 from symbayes.verification.estimating.thresholds import by_threshold
 from symbayes.verification.estimating.transcendental import Exp, Log
@@ -220,6 +219,8 @@ def _nested(
         x = min(left, key=lambda x: plans[x][0])
         inner = plans[x][1]
         if len(left) == together and not conditions and (together > 2 or plans[x][0][0]):
+            from symbayes.verification.estimating.lattice import on_lattice  # which imports NumPy
+
             nest = partial(_nested, axes=left, conditions=(), most_ties=most_ties, together=0)
             if rest_at_once := on_lattice(factors, left, nest if together == 2 else None):
                 return rest_at_once

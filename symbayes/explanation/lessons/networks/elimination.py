@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import itertools
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 
 import sympy
@@ -55,7 +55,8 @@ class Elimination:
         rescaled: bool,
         numbers: Iterator[int] | None = None,
     ) -> None:
-        self.network, self.numbers = network, numbers or itertools.count(1)
+        # From Python 3.14, a count does not pickle.
+        self.network, self.numbers = network, numbers or iter(range(1, sys.maxsize))
         targets = network.ordered(targets)
         tables = network.tables([*targets, *evidence.free_symbols, *network.observed])
         self.levels = {x: network.levels[x] for x in tables}

@@ -195,6 +195,8 @@ def show_expression(expr: Expr) -> Node:
     if expr.is_Add or expr.is_Mul:
         return _polynomial([_term(term) for term in sympy.Add.make_args(expr)], len(expr.args))
     if expr.is_Pow:
+        if expr.base.is_Rational and expr.base.p == 1 and expr.exp.could_extract_minus_sign():
+            return Power(number(expr.base.q), show_expression(-expr.exp))  # not (1/10)^(−1/a)
         base = show_expression(expr.base)
         if not expr.exp.is_Rational:
             return Power(base, show_expression(expr.exp))

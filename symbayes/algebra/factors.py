@@ -75,6 +75,18 @@ class Function(Factor):
         return power(type(self)(*(substitute(a, values) for a in self.arguments)), 1)
 
 
+class Tail(Function):
+    """A tail probability, with what makes it quick at many points."""
+
+    def of_balls(self, *arguments: arb) -> arb:
+        """Its value at narrow real balls of its arguments, or NaN."""
+        raise NotImplementedError
+
+    def increment(self, x: Symbol) -> tuple[int, Kernel] | None:
+        """A step of ±1 in a symbol by which it rises, and by how much, if that has a formula."""
+        return None
+
+
 class GammaRatio(Function):
     """A product of powers of Γ, which is positive if its arguments are."""
 

@@ -27,6 +27,7 @@ from symbayes.algebra.kernel import (
     product,
 )
 from symbayes.algebra.regions import Condition
+from symbayes.exact import balls
 from symbayes.exact.binary_splitting import balanced
 from symbayes.exact.columns import Column
 from symbayes.exact.polynomials import collect_by, split, substitute
@@ -44,6 +45,7 @@ from symbayes.exact.scalars import (
     content,
     from_sympy,
     from_terms,
+    is_radical,
     symbols_of,
     terms_of,
     to_sympy,
@@ -58,6 +60,8 @@ _SIGNS = {"sum": "Σ", "product": "Π", "mean": "mean ", "max": "max ", "min": "
 
 _0, _1 = fmpq(0), fmpq(1)
 _SEPARATE_TERMS = 8  # irrational ones in a sum, that are still kept apart
+_WRITTEN_TERMS = 200  # and that its exact value still lists
+_MULTIPLIED_TERMS = 10**4  # plain logarithms, that still become that of a product
 _REDUCED_BITS = 10**5  # past this, the greatest common divisor costs more than all the rest
 
 
@@ -381,8 +385,13 @@ class Frame:
     def total(self, s: Scalar) -> Scalar:
         """Σᵢ s, by a dot product for each term. What is no polynomial is worked out once for each
         of its values, and many logarithms become that of a product."""
-        totals = []
-        for c, whole, rest in self._terms(s):
+        totals, parts = [], collect_by(s, lambda g: bool(g.free_symbols & self._entries))
+        for monomial, c in parts.items():
+            term = from_terms({monomial: _1})
+            if (constant := self._long_sum(term)) is not None:
+                totals.append(c * constant)
+                continue
+            ((_, whole, rest),) = self._terms(term)
             weights = self._counted(whole)
             if rest == 1:
                 totals.append(c * weights.total())
@@ -398,6 +407,37 @@ class Frame:
             long = len(terms_of(found)) > _SEPARATE_TERMS
             totals.append(c * (as_constant(found) if long else found))
         return add(totals)
+
+    def _long_sum(self, s: Scalar) -> Scalar | None:
+        """A sum of very many irrational terms as one constant, which is the same in any order of
+        the rows. None for a few, or if it holds symbols."""
+        calls = [g for g in s.generators if type(g) is not Entry] if isinstance(s, Poly) else []
+        logarithm = len(calls) == 1 and isinstance(calls[0], sympy.log)
+        plain = logarithm and all((calls[0], 1) in monomial for monomial in terms_of(s))
+        most = _MULTIPLIED_TERMS if plain else _WRITTEN_TERMS
+        irrational = any(is_radical(g) or isinstance(g, sympy.log | sympy.exp) for g in calls)
+        if len(self) <= most or not irrational or not symbols_of(s) <= self._entries:
+            return None
+        entries, weights = sorted(entries_of(symbols_of(s)), key=str), self._counts
+        columns = [self._columns[x] for x in entries]
+        if not all(column.denominator for column in (*columns, weights)):
+            return None
+        tally: dict[tuple[int, ...], int] = {}
+        keys = zip(*(column.keys for column in columns), strict=True)
+        for key, weight in zip(keys, weights.keys, strict=True):
+            tally[key] = tally.get(key, 0) + weight
+        if len(tally) <= most:
+            return None
+        from symbayes.algebra.data_sums import DataSum  # which imports NumPy
+
+        rows, names = sorted(tally), [Entry("y")] if len(entries) == 1 else entries
+        table: dict[Symbol, Column] = {
+            x: Column([row[j] for row in rows], columns[j].denominator) for j, x in enumerate(names)
+        }
+        body = substitute(s, dict(zip(entries, map(variable, names), strict=True)))
+        found = DataSum(body, table, Column([tally[row] for row in rows], weights.denominator))
+        with balls.working(64):  # or else the terms themselves show what has no value
+            return as_constant(variable(found)) if found.enclose().is_finite() else None
 
     def _under_logarithm(self, s: Scalar) -> Column | None:
         """The positive rationals of which a formula is the logarithm, if it is."""

@@ -80,6 +80,22 @@ def items_of(column: Any) -> Any:
     return column if plain else column.tolist()
 
 
+def float_array(column: Any) -> Any:
+    """A column of finite floats as an array; None for any other. Among them may be whole numbers
+    that a float holds exactly."""
+    listed = isinstance(column, Sequence)
+    if listed and not {float} <= set(map(type, column)) <= {float, int}:
+        return None
+    import numpy
+
+    try:
+        xs = numpy.fromiter(column, float, len(column)) if listed else numpy.asarray(column)
+    except OverflowError:
+        return None
+    bound = 2.0**53 if listed else numpy.inf
+    return xs if xs.dtype in ("f4", "f8") and xs.size and abs(xs).max() < bound else None
+
+
 def read_items(items: Any, what: str) -> tuple[Scalar, ...]:
     """Each item as a scalar. An error names the position of the first that is none."""
     found: list[Scalar] = []

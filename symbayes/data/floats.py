@@ -4,6 +4,7 @@ import math
 from array import array
 from decimal import Decimal
 from fractions import Fraction
+from functools import cache
 from typing import Any, TypeAlias
 
 from flint import fmpq
@@ -11,6 +12,7 @@ from mpmath import libmp
 
 from symbayes import limits
 from symbayes.exact.scalars import DIGITS_PER_BIT
+from symbayes.runtime.progress import progress
 
 Ratio: TypeAlias = tuple[int, int]
 """A numerator and a positive denominator, in lowest terms."""
@@ -21,6 +23,10 @@ _MEANT_FORMAT = f".{_MEANT_DIGITS}g"
 _SHORT = 10.0 ** (_MEANT_DIGITS - 6)  # below this, a number of millionths has so few digits
 _MEANT_SINGLE = 5  # the same for a float32
 _SMALL_FRACTION = 10**8  # numerator × denominator of a small fraction
+_MOST_PLACES = 120  # of a decimal that is found in an array
+_CLOSE = 1e-9  # of a last digit; far above the rounding error of a comparison
+_BLOCK = 2**14  # floats, whose working arrays stay in the processor's cache
+_SPARSE = 97  # one item in so many is tried before the rest
 
 
 def _decimal(text: str) -> Ratio:
@@ -64,33 +70,102 @@ def meant(x: float) -> Ratio:
     return simple(x) or _decimal(repr(x))
 
 
-def short_decimals(xs: Any) -> tuple[list[int], int] | None:
-    """An array's numerators over one power of ten, if all are the floats of short decimals."""
-    for scale in (10**k for k in range(_MEANT_DIGITS)):
-        numerators = (xs * scale).round()
-        if scale > 1 and abs(numerators).max() >= 10**_MEANT_DIGITS:
+def decimals(xs: Any) -> tuple[Any, Any, Any]:
+    """What is read in each of a flat array of integers or finite floats, as its digits and its
+    decimal places; and the mask of those few that must be read one by one."""
+    import numpy
+
+    size = abs(xs.astype(float))
+    short = 0 if xs.dtype.kind == "i" else _places(size) if xs.itemsize == 8 else None
+    if short is not None:
+        digits = (xs * 10**short).round().astype(numpy.int64)
+        return digits, numpy.full(xs.size, short), numpy.zeros(xs.size, bool)
+    found = numpy.empty((3, xs.size), numpy.int64)
+    for start in progress(range(0, xs.size, _BLOCK), "blocks of values"):
+        rows = slice(start, start + _BLOCK)
+        found[:, rows] = _shortest_decimals(size[rows], xs.dtype)
+    return numpy.where(xs < 0, -found[0], found[0]), found[1], found[2] > 0
+
+
+def _places(size: Any) -> int | None:
+    """The decimal places of an array, if all its items are the floats of short decimals."""
+    greatest = size.max(initial=0)
+    for k in range(_MEANT_DIGITS):
+        if not greatest < (10 ** (_MEANT_DIGITS - k) if k else 2**53):
             break
-        if (numerators / scale == xs).all():
-            return numerators.astype("int64").tolist(), scale
+        if all(((xs * 10**k).round() / 10**k == xs).all() for xs in (size[::_SPARSE], size)):
+            return k
     return None
 
 
-def may_be_simple(xs: Any) -> Any:
-    """For an array: False where a float is surely not `simple`, and is written with no exponent.
+def _shortest_decimals(size: Any, kind: Any) -> tuple[Any, Any, Any]:
+    """The nearest of the shortest decimals that round to each float, which is what `repr` gives.
+
+    Each is scaled to 17 digits by Dekker's exact product, to within 10⁻¹³ of a unit. It is in doubt
+    if a comparison is close, if its neighbours are unequally far, or if it may be `simple`.
+    """
+    import numpy
+
+    width = numpy.finfo(kind)
+    least = max(10.0 ** (18 - _MOST_PLACES), 2 * float(width.tiny))
+    doubtful = (size < least) | (size >= 2.0**width.nmant) | (numpy.frexp(size)[0] == 0.5)
+    size = numpy.where(doubtful, 1.5, size)
+    places = 16 - numpy.floor(numpy.log10(size)).astype(numpy.int64)
+    scale, rest = numpy.array(_powers_of_ten())[places].T
+    high = size * scale
+    (a, b), (c, d) = _halves(size), _halves(scale)
+    low = ((a * c - high) + a * d + b * c) + b * d + size * rest
+    doubtful |= (high < 1.0001e16) | (high > 0.9999e17)
+    whole, digits = high.astype(numpy.int64), numpy.zeros(size.size, numpy.int64)
+    reach = numpy.spacing(size.astype(kind)) * scale / 2
+    for unit in (10**k for k in range(18 - width.precision)):
+        below = whole // unit * unit
+        above = whole - below + low
+        steps = (above / unit).round()
+        gap = abs(above - steps * unit)
+        margin = _CLOSE * unit
+        doubtful |= (abs(gap - reach) < margin) | ((unit / 2 - gap < margin) & (gap < reach))
+        digits = numpy.where(gap < reach, below + steps.astype(numpy.int64) * unit, digits)
+    rows = numpy.flatnonzero(~doubtful)
+    while (rows := rows[(digits[rows] % 10 == 0) & (places[rows] > 0)]).size:
+        digits[rows] //= 10
+        places[rows] -= 1
+    return digits, places, doubtful | _may_be_simple(size, high) if width.bits == 64 else doubtful
+
+
+@cache
+def _powers_of_ten() -> list[tuple[float, float]]:
+    """Each as the nearest float and the remainder."""
+    return [(float(10**k), float(10**k - int(float(10**k)))) for k in range(_MOST_PLACES)]
+
+
+def _halves(x: Any) -> tuple[Any, Any]:
+    """Veltkamp's split into two floats of 26 bits, whose products are exact."""
+    spread = x * (2**27 + 1)
+    high = spread - (spread - x)
+    return high, x - high
+
+
+def _may_be_simple(size: Any, scaled: Any) -> Any:
+    """False where a positive float, also given `scaled` to 17 digits, is surely not `simple`.
     Each test is that of `simple`, or a looser one."""
     import numpy
 
-    size = abs(xs)
-    doubtful = (size < 1e-4) | (size >= 1e9)
-    size[doubtful] = 1
-    digits = size * 10.0 ** (_MEANT_DIGITS - 1 - numpy.floor(numpy.log10(size)))
-    doubtful |= abs(digits - digits.round()) < 1e-4
-    doubtful |= abs((size * 1e6).round() / 1e6 - size) <= 2**-52
-    floor = numpy.sqrt(size / _SMALL_FRACTION) / 2 + 1e-7
-    a, b = numpy.ones_like(size), size % 1.0
-    while (going := (b > floor).nonzero()[0]).size:
-        a[going], b[going] = b[going], a[going] % b[going]
-    return doubtful | (a * b <= 2 * _ULPS * numpy.spacing(size))
+    digits = scaled / 10 ** (17 - _MEANT_DIGITS)
+    doubtful = abs(digits - digits.round()) < 1e-4
+    millionths = (size * 1e6).round()
+    doubtful |= (abs(millionths / 1e6 - size) <= 2**-52) & (millionths > 0) & (size < _SHORT)
+    # The remainders are the least in size, and their rounding moves a × b by under 2⁻⁴⁸.
+    floor = numpy.sqrt(size / _SMALL_FRACTION) / 2 + 0.9e-7
+    a, b = numpy.ones_like(size), abs(size - size.round())
+    rows, last = numpy.arange(size.size), b.copy()
+    while (going := numpy.flatnonzero(b > floor)).size:
+        rows, floor, larger, a = rows[going], floor[going], a[going], b[going]
+        b = abs(larger - (larger / a).round() * a)
+        last[rows] = a * b
+    rounding = 2**-48 * (size > 0.9e-7)
+    doubtful |= last <= 2 * _ULPS * numpy.spacing(size) + rounding
+    return doubtful
 
 
 def shortest(x: Any) -> Ratio:

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import math
 import operator
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import chain, repeat
-from typing import Any, TypeAlias
+from itertools import chain, pairwise, repeat
+from typing import Any, NamedTuple, TypeAlias
 
 import sympy
-from flint import fmpq
+from flint import fmpq, fmpz
 
 from symbayes.data import floats
-from symbayes.data.columns import is_collection, items_of, read_column
+from symbayes.data.columns import float_array, is_collection, items_of, read_column
 from symbayes.data.labels import by_value, is_series, read_sequence, require_observations
 from symbayes.data.reading import (
     as_several,
@@ -28,16 +28,25 @@ from symbayes.errors import InputError, InputTypeError
 from symbayes.exact import balls
 from symbayes.exact.binary_splitting import balanced
 from symbayes.exact.columns import Column
-from symbayes.exact.scalars import NO_SYMBOLS, Poly, Scalar, Symbol, add, apply, symbols_of
+from symbayes.exact.scalars import (
+    NO_SYMBOLS,
+    Poly,
+    Scalar,
+    Symbol,
+    add,
+    apply,
+    quick_hash,
+    symbols_of,
+)
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.progress import progress
-from symbayes.runtime.records import replaced
 
 # Python's integers hash and add many times faster than FLINT's rationals do.
 Key: TypeAlias = floats.Ratio | Poly
 Count: TypeAlias = int | Poly
 
 _UNFOLLOWED_VALUES = 1000  # are read in milliseconds, and need no progress
+_LEAF_FACTORS = 16  # which Python multiplies sooner than FLINT
 
 
 def _key(value: Any, what: str = "an observation") -> Key:
@@ -64,6 +73,20 @@ def _tallied(pairs: Iterable[tuple[Key, Count]]) -> dict[Key, Count]:
     return tally
 
 
+class Batch(NamedTuple):
+    """Different rationals over one denominator, which need not be their lowest, seen as often."""
+
+    denominator: int
+    times: Count
+    numerators: list[int]
+
+
+def _power_sum(numerators: list[int], k: int) -> int:
+    if k == 2:  # at twice the speed of `pow`
+        return sum(map(operator.mul, numerators, numerators))
+    return sum(numerators if k == 1 else map(pow, numerators, repeat(k)))
+
+
 class Tally:
     """An immutable multiset of observations. Build one with `read_sample` or `Tally.of`.
 
@@ -77,8 +100,14 @@ class Tally:
     True
     """
 
-    def __init__(self, tally: Mapping[Key, Count], columns: tuple[Any, ...], ordered: bool) -> None:
-        self._tally = tally
+    def __init__(
+        self,
+        listed: Mapping[Key, Count],
+        columns: tuple[Any, ...],
+        ordered: bool,
+        bulk: tuple[Batch, ...] = (),
+    ) -> None:
+        self._listed, self._bulk = listed, bulk  # no value is in both
         self._columns = columns  # as given, and read again only for an order or a position
         self.ordered = ordered
         """Whether the observations came one by one, rather than as values with counts."""
@@ -100,22 +129,23 @@ class Tally:
         """Observations that have been read."""
         if counts is not None or (q := column.denominator) is None:
             return _read(tuple(column), counts)
-        tally: dict[Key, Count] = {
-            (p // (g := math.gcd(p, q)), q // g): n for p, n in Counter(column.keys).items()
-        }
-        return replaced(cls(tally, (column,), True), symbols=NO_SYMBOLS)
+        seen: defaultdict[int, list[int]] = defaultdict(list)
+        for p, n in Counter(column.keys).items():
+            seen[n].append(p)
+        bulk = tuple([Batch(q, n, numerators) for n, numerators in seen.items()])
+        return cls({}, (column,), True, bulk)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Tally, (self._tally, self._columns, self.ordered)
+        return Tally, (self._listed, self._columns, self.ordered, self._bulk)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Tally) and (self is other or self._tally == other._tally)
 
     def __hash__(self) -> int:
-        return hash(frozenset(self._tally))
+        return hash(frozenset(map(quick_hash, self.extremes)))
 
     def __bool__(self) -> bool:
-        return bool(self._tally)
+        return bool(self._listed or self._bulk)
 
     def __repr__(self) -> str:
         return f"Tally(size={shown(self.size)}, distinct={self.distinct})"
@@ -127,47 +157,48 @@ class Tally:
     @property
     def distinct(self) -> int:
         """The number of different values."""
-        return len(self._tally)
+        return len(self._listed) + sum(len(batch.numerators) for batch in self._bulk)
 
     @cached_property
-    def _groups(self) -> tuple[dict[int, dict[int, Any]], dict[Poly, Count]]:
-        """The count of each numerator, by denominator; and of each value that is not rational."""
-        rational: dict[int, dict[int, Count]] = {}
-        others: dict[Poly, Count] = {}
-        for key, count in self._tally.items():
-            if isinstance(key, Poly):
-                others[key] = count
-            elif key[1] in rational:
-                rational[key[1]][key[0]] = count
-            else:
-                rational[key[1]] = {key[0]: count}
-        return rational, others
+    def _tally(self) -> Mapping[Key, Count]:
+        """The count of each value, in lowest terms."""
+        found = dict(self._listed)
+        for q, count, numerators in self._bulk:
+            found.update({(p // (g := math.gcd(p, q)), q // g): count for p in numerators})
+        return found
+
+    @cached_property
+    def _batches(self) -> tuple[Batch, ...]:
+        """All the rational values."""
+        found: dict[tuple[int, Count], list[int]] = {}
+        for key, count in self._listed.items():
+            if not isinstance(key, Poly):
+                found.setdefault((key[1], count), []).append(key[0])
+        return (*[Batch(q, n, numerators) for (q, n), numerators in found.items()], *self._bulk)
 
     @cached_property
     def irrational(self) -> tuple[Poly, ...]:
         """The different values that are not rational numbers, symbolic ones among them."""
-        return tuple(self._groups[1])
+        return tuple([key for key in self._listed if isinstance(key, Poly)])
 
     @cached_property
     def symbols(self) -> frozenset[Symbol]:
         """The symbols in the values and in the counts."""
-        counts = (count for count in self._tally.values() if isinstance(count, Poly))
+        counts = (count for count in self._listed.values() if isinstance(count, Poly))
         return NO_SYMBOLS.union(*map(symbols_of, chain(self.irrational, counts)))
 
     def power_sum(self, k: int) -> Scalar:
         """Σ x^k over the observations, for k ≥ 0."""
-        rational, others = self._groups
-        parts = [
-            sum(map(operator.mul, map(pow, group, repeat(k)), group.values())) * fmpq(1, q**k)
-            for q, group in rational.items()
-        ]
+        parts = [fmpq(_power_sum(ps, k), q**k) * count for q, count, ps in self._batches]
         total: Scalar = balanced(operator.add, parts, fmpq())
-        return add((total, *(x**k * count for x, count in others.items()))) if others else total
+        others = [x**k * self._listed[x] for x in self.irrational]
+        return add((total, *others)) if others else total
 
     @cached_property
     def size(self) -> Scalar:
         """The number of observations, n."""
-        return fmpq() + sum(self._tally.values())
+        bulk = (batch.times * len(batch.numerators) for batch in self._bulk)
+        return fmpq() + sum(chain(self._listed.values(), bulk))
 
     @cached_property
     def total(self) -> Scalar:
@@ -182,11 +213,10 @@ class Tally:
     @cached_property
     def extremes(self) -> tuple[Scalar, ...]:
         """Values that bound the sample: the least and greatest rational, and all the others."""
-        groups = self._groups[0].items()
-        if not groups:
+        if not self._batches:
             return self.irrational
-        least = min(fmpq(min(group), q) for q, group in groups)
-        greatest = max(fmpq(max(group), q) for q, group in groups)
+        least = min(fmpq(min(numerators), q) for q, _, numerators in self._batches)
+        greatest = max(fmpq(max(numerators), q) for q, _, numerators in self._batches)
         return ((least,) if least == greatest else (least, greatest)) + self.irrational
 
     @cached_property
@@ -211,22 +241,52 @@ class Tally:
     @property
     def whole(self) -> bool:
         """Whether every value that has no symbol is a whole number."""
-        return self._groups[0].keys() <= {1} and all(map(symbols_of, self.irrational))
+        return not any(p % q for q, _, ps in self._batches if q > 1 for p in ps) and all(
+            map(symbols_of, self.irrational)
+        )
 
     @cached_property
     def items(self) -> tuple[tuple[Scalar, Scalar], ...]:
         """Each different value with its count: rationals in increasing order, then the others."""
-        rational, others = self._groups
         pairs: list[tuple[Any, Count]] = [
-            (fmpq(p, q), group[p]) for q, group in rational.items() for p in sorted(group)
+            (fmpq(p, q), count) for q, count, ps in self._batches for p in sorted(ps)
         ]
         pairs.sort(key=operator.itemgetter(0))
-        pairs += others.items()
+        pairs += ((x, self._listed[x]) for x in self.irrational)
         return tuple((x, n if isinstance(n, Poly) else fmpq(n)) for x, n in pairs)
+
+    @cached_property
+    def columns(self) -> tuple[Column, Column]:
+        """The different values, in no order, and their counts."""
+        units = Column.of_ratios([(1, batch.denominator) for batch in self._batches])
+        if self.irrational or self.symbols or units.denominator is None:
+            values, counts = zip(*self.items, strict=True)
+            return Column.of(values), Column.of(counts)
+        scaled = zip(self._batches, units.keys, strict=True)
+        numerators = [p * unit for batch, unit in scaled for p in batch.numerators]
+        times = [batch.times for batch in self._batches for _ in batch.numerators]
+        return Column(numerators, units.denominator), Column(times, 1)
+
+    @cached_property
+    def factors(self) -> tuple[tuple[Scalar, Scalar], ...]:
+        """Bases with exponents, whose product is that of the observations."""
+        found = [*Tally(self._listed, (), False).items]
+        for q, count, numerators in progress(self._bulk, "batches of values"):
+            ps, n = [*filter(None, numerators)], fmpq() + count
+            leaves = (ps[i : i + _LEAF_FACTORS] for i in range(0, len(ps), _LEAF_FACTORS))
+            top = balanced(operator.mul, map(fmpz, map(math.prod, leaves)), fmpz(1))
+            found += [(fmpq(top), n), (1 / fmpq(q) ** len(ps), n)]
+            found += [(fmpq(), n)] * (len(ps) < len(numerators))
+        return tuple(found)
 
     def count(self, value: Scalar | int) -> Scalar:
         """How often a value was observed."""
-        return fmpq() + self._tally.get(_key(value), 0)
+        key = _key(value)
+        if isinstance(key, tuple):
+            for q, count, numerators in self._bulk:
+                if q % key[1] == 0 and key[0] * (q // key[1]) in numerators:
+                    return fmpq() + count
+        return fmpq() + self._listed.get(key, 0)
 
     def _keys(self) -> Iterator[Key]:
         return map(_key, chain.from_iterable(map(items_of, self._columns)))
@@ -274,18 +334,36 @@ def _read(column: Any, counts: Any) -> Tally:
     if counts is not None:
         pairs = zip(map(_key, items_of(column)), read_counts(counts, len(column)), strict=True)
         return Tally.of_pairs(pairs, column, False)
-    if isinstance(column, Sequence):
+    bulk: tuple[Batch, ...] = ()
+    xs = float_array(column) if len(column) > _UNFOLLOWED_VALUES else None
+    if xs is None and isinstance(column, Sequence):
         seen = Counter(column)
         values, times = seen.keys(), seen.values()
     else:
         import numpy
 
-        distinct, frequencies = numpy.unique(column, return_counts=True)
+        distinct, frequencies = numpy.unique(column if xs is None else xs, return_counts=True)
+        if (xs is not None or distinct.dtype.kind == "i") and distinct.size > _UNFOLLOWED_VALUES:
+            bulk, left = _in_bulk(distinct, frequencies)
+            distinct, frequencies = distinct[left], frequencies[left]
         values, times = items_of(distinct), frequencies.tolist()
     keys = map(
         _key, progress(values, "distinct values") if len(values) > _UNFOLLOWED_VALUES else values
     )
-    return Tally.of_pairs(zip(keys, times, strict=True), column, True)
+    return Tally(_tallied(zip(keys, times, strict=True)), (column,), True, bulk)
+
+
+def _in_bulk(distinct: Any, frequencies: Any) -> tuple[tuple[Batch, ...], Any]:
+    """Different numbers in batches, and the mask of those that are left to read one by one."""
+    import numpy
+
+    digits, places, left = floats.decimals(distinct)
+    kinds = (frequencies * (stride := int(places.max()) + 1) + places)[~left]
+    order = kinds.argsort(kind="stable")
+    kinds, digits = kinds[order], digits[~left][order]
+    cuts = [*numpy.flatnonzero(numpy.diff(kinds, prepend=0)).tolist(), kinds.size]
+    runs = ((*divmod(int(kinds[i]), stride), digits[i:j].tolist()) for i, j in pairwise(cuts))
+    return tuple([Batch(10**k, count, numerators) for count, k, numerators in runs]), left
 
 
 def _refuse_labels(items: Sequence[Any], *, alone: bool) -> None:

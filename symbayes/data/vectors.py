@@ -1,19 +1,16 @@
 """Users' columns, read into exact values."""
 
-import operator
-from collections.abc import Sequence
 from typing import Any
 
 import sympy
+from flint import fmpq
 
 from symbayes.data import floats
-from symbayes.data.columns import items_of, read_column, read_items
+from symbayes.data.columns import float_array, items_of, read_column, read_items
 from symbayes.data.reading import read_expression, read_scalar
 from symbayes.errors import InputError, InputTypeError
 from symbayes.exact.columns import Column
 from symbayes.exact.scalars import Scalar, add
-
-_EXACT_WHOLE = 2.0**53
 
 
 def read_vector(values: Any, what: str) -> Column:
@@ -21,16 +18,11 @@ def read_vector(values: Any, what: str) -> Column:
     if isinstance(values, Column):
         return values
     column = read_column(values, what)
-    doubles = not isinstance(column, tuple) and column.dtype == float
-    if doubles and (found := _read_floats(column)) is not None:
+    if (xs := float_array(column)) is not None and (found := _read_floats(xs)) is not None:
         return found
     items = items_of(column)
-    kinds = set(map(type, items))
-    if kinds <= {int}:
+    if set(map(type, items)) <= {int}:
         return Column(items, 1)
-    plain = not doubles and kinds <= {int, float} and max(map(abs, items)) < _EXACT_WHOLE
-    if plain and (found := _read_floats(items)) is not None:
-        return found
     return Column.of(read_items([*map(_without_floats, items)], what))
 
 
@@ -44,30 +36,22 @@ def spread(formula: Any) -> Any:
     return [formula.xreplace({array: array[i] for array in arrays}) for i in range(shape[0])]
 
 
-def _read_floats(items: Sequence[float]) -> Column | None:
-    """What `floats.meant` reads in each, with most of the work done on the whole array; None if
-    some are not finite or are huge, or if they have no short common denominator."""
+def _read_floats(xs: Any) -> Column | None:
+    """An array of finite floats; None if they have no short common denominator."""
     import numpy
 
-    xs = numpy.array(items, dtype=float)
-    if not xs.size or not abs(xs).max() < _EXACT_WHOLE:
+    digits, places, doubtful = floats.decimals(xs)
+    places[doubtful] = 0
+    most = int(places.max())
+    if places.min() == most and not doubtful.any():
+        return Column(digits.tolist(), 10**most)
+    few = Column.of([*read_items(items_of(xs[doubtful]), "the values"), fmpq(1, 10**most)])
+    if (common := few.denominator) is None:
         return None
-    if short := floats.short_decimals(xs):
-        return Column(*short)
-    doubtful = floats.may_be_simple(xs)
-    rows, few = doubtful.nonzero()[0].tolist(), xs[doubtful].tolist()
-    xs[doubtful] = 0
-    texts = [*map(repr, xs.tolist())]
-    places = [len(text) - text.index(".") - 1 for text in texts]
-    meant = Column.of_ratios([*map(floats.meant, few), (1, 10 ** max(places))])
-    if (common := meant.denominator) is None:
-        return None
-    scales = [common // 10**k for k in range(max(places) + 1)]
-    digits = map(int, " ".join(texts).replace(".", "").split())
-    numerators = [*map(operator.mul, digits, map(scales.__getitem__, places))]
-    for i, numerator in zip(rows, meant.keys, strict=False):
-        numerators[i] = numerator
-    return Column(numerators, common)
+    scales = numpy.array([common // 10**k for k in range(most + 1)], object)
+    numerators = digits.astype(object) * scales[places]
+    numerators[doubtful] = numpy.array(few.keys[:-1], object)
+    return Column(numerators.tolist(), common)
 
 
 def _without_floats(item: Any) -> Any:

@@ -11,6 +11,7 @@ from symbayes import limits
 from symbayes.algebra.inequalities import Junction, parts_of
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.sorting import sorted_values
+from symbayes.algebra.sweeps import BATCH, Array, Sweep
 from symbayes.data.assignments import require_declared
 from symbayes.data.columns import is_collection, items_of, read_items
 from symbayes.data.labels import by_row, is_series
@@ -18,7 +19,6 @@ from symbayes.data.reading import shown
 from symbayes.errors import InputError, InputTypeError, SymbayesError
 from symbayes.exact import balls
 from symbayes.exact.scalars import Scalar, Symbol, symbols_of
-from symbayes.numerics.sweeps import Array, Sweep
 from symbayes.results import formatting
 from symbayes.results.provisos import Provisos
 from symbayes.runtime.progress import progress
@@ -26,7 +26,6 @@ from symbayes.runtime.progress import progress
 Point: TypeAlias = dict[Symbol, Scalar]
 
 _BITS = 112, 448  # the first rounds nearly every point, and the second is for sums that cancel
-_BATCH = 2**16  # points whose balls are held at once
 
 
 class Grid:
@@ -100,8 +99,8 @@ def floats(provisos: Provisos, grid: Grid, exact: Callable[[Point], Kernel]) -> 
     settle(~valid)
     for bits in _BITS[: 1 + provisos.kernel.closed]:
         left = numpy.flatnonzero(numpy.isnan(found))
-        for start in progress(range(0, left.size, _BATCH), "batches of points"):
-            rows = left[start : start + _BATCH]
+        for start in progress(range(0, left.size, BATCH), "batches of points"):
+            rows = left[start : start + BATCH]
             with balls.working(bits):
                 found[rows] = _certain(points.at(rows).kernel(provisos.kernel))
     settle(numpy.isnan(found))

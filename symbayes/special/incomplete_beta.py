@@ -7,7 +7,7 @@ import sympy
 from flint import acb, arb, arb_poly, fmpq
 from sympy.functions.special.beta_functions import betainc_regularized
 
-from symbayes.algebra.factors import BetaFunction, Function
+from symbayes.algebra.factors import BetaFunction, Function, Tail
 from symbayes.algebra.kernel import ONE, ZERO, Kernel, as_kernel, gamma, power, product
 from symbayes.exact import balls
 from symbayes.exact.balls import Ball, Point
@@ -35,7 +35,7 @@ _MOST_LOST_NATS = 600  # the natural logarithm of what 1 less the other tail may
 
 
 @record
-class BetaCdf(tails.Tail):
+class BetaCdf(Tail):
     """I_x(a, b) = ∫₀ˣ t^(a−1) (1 − t)^(b−1) dt / B(a, b), for 0 ≤ x ≤ 1 and a, b > 0."""
 
     name = "beta_cdf"

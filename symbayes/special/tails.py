@@ -6,30 +6,17 @@ from typing import TypeAlias
 
 from flint import acb, arb, fmpq, fmpz
 
-from symbayes.algebra.factors import Function
-from symbayes.algebra.kernel import Kernel
+from symbayes.algebra.factors import Tail as Tail
 from symbayes.exact import balls
 from symbayes.exact.balls import Ball
 from symbayes.exact.binary_splitting import ratio_series
-from symbayes.exact.scalars import Scalar, Symbol, terms_of
+from symbayes.exact.scalars import Scalar, terms_of
 
 Curve: TypeAlias = Callable[[Ball], Ball]
 
 # A symbolic tail that is longer than this is slower to work with than its name.
 _MOST_WRITTEN_DEGREE, _MOST_WRITTEN_TERMS = 60, 500
 _MOST_SIZE_BITS = 2048  # keeps the precision finite on the far boxes of an unbounded range
-
-
-class Tail(Function):
-    """A tail probability, with what makes it quick at many points."""
-
-    def of_balls(self, *arguments: arb) -> arb:
-        """Its value at narrow real balls of its arguments, or NaN."""
-        raise NotImplementedError
-
-    def increment(self, x: Symbol) -> tuple[int, Kernel] | None:
-        """A step of ±1 in a symbol by which it rises, and by how much, if that has a formula."""
-        return None
 
 
 def worth_writing(count: int, *arguments: Scalar) -> bool:

@@ -1,5 +1,8 @@
 """A column is read as each of its values alone would be."""
 
+import math
+from collections import Counter
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -8,12 +11,14 @@ import sympy
 from flint import fmpq
 
 from symbayes.data.reading import read_scalar
+from symbayes.data.samples import read_sample
 from symbayes.data.vectors import read_vector
 from symbayes.errors import InputError
 from symbayes.exact.scalars import variable
 
 RNG = np.random.default_rng(5)
 RAW = RNG.normal(size=3000)
+POWERS = 2.0 ** np.arange(-60, 60)
 FLOATS = {
     "unrounded": RAW,
     "rounded": RAW.round(3),
@@ -23,6 +28,11 @@ FLOATS = {
     "complements": 1 - (1 - abs(RAW) / 1e4).round(6),
     "eleven digits": (RAW * 100).round(9),
     "ends": np.array([0.0, -0.0, 1e-320, 1e300, 2.0**53, 0.1]),
+    "ties in the last digit": RAW.astype("float32").astype(float),
+    "near powers of two and ten": np.nextafter([*POWERS, 1e-5, 1e9], [[0], [1e99]]).ravel(),
+    "powers of two": POWERS,
+    "tiny": RAW * 10.0 ** RNG.integers(-130, -5, size=3000),
+    "rounded single precision": (RAW * 1000).round(1).astype("float32"),
     "single precision": RAW.astype("float32"),
 }
 
@@ -30,6 +40,27 @@ FLOATS = {
 @pytest.mark.parametrize("name", FLOATS)
 def test_floats_mean_in_a_column_what_they_mean_alone(name):
     assert list(read_vector(FLOATS[name], "x")) == [read_scalar(x, "x") for x in FLOATS[name]]
+
+
+@pytest.mark.parametrize("name", FLOATS)
+def test_floats_mean_in_a_sample_what_they_mean_alone(name):
+    data = np.concatenate([FLOATS[name], FLOATS[name][:900], FLOATS[name][:1] * 0])
+    exact = [read_scalar(x, "x") for x in data]
+    for sample in map(read_sample, (data, [*data] if data.itemsize < 8 else data.tolist())):
+        assert sample == read_sample(exact) and hash(sample) == hash(read_sample(exact))
+        assert sample.items == tuple(sorted(Counter(exact).items()))
+        assert (sample.size, sample.distinct) == (len(exact), len(set(exact)))
+        assert (sample.total, sample.squares) == (sum(exact), sum(x * x for x in exact))
+        assert sample.extremes == (min(exact), max(exact)) and not sample.whole
+        assert [*map(sample.count, exact[-2:])] == [*map(exact.count, exact[-2:])]
+
+
+@pytest.mark.parametrize("data", [abs(RAW[:1200]), np.arange(1200) / 8, np.arange(1200) % 1100])
+def test_the_factors_of_a_sample_have_its_product(data):
+    powers = [x**n.p for x, n in read_sample(data).factors]
+    exact = [read_scalar(x, "x") for x in data]
+    assert math.prod(filter(None, powers)) == math.prod(filter(None, exact))
+    assert (0 in powers) == (0 in exact)
 
 
 @pytest.mark.parametrize(

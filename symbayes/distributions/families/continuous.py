@@ -137,7 +137,7 @@ class Beta(KnownByQuantiles):
     def kernel(self, data: Tally) -> Kernel:
         refuse_end(self, data, _0, self.a - 1)
         refuse_end(self, data, _1, self.b - 1)
-        left = powers_of(data.items, self.a - 1)
+        left = powers_of(data.factors, self.a - 1)
         right = powers_of(((1 - x, count) for x, count in data.items), self.b - 1)
         return product((left, right, power(BetaFunction(self.a, self.b), -data.size)))
 
@@ -176,7 +176,7 @@ class Gamma(_WithRate, KnownByMoments, KnownByQuantiles):
 
     def kernel(self, data: Tally) -> Kernel:
         refuse_end(self, data, _0, self.shape - 1)
-        rise = powers_of(data.items, self.shape - 1)
+        rise = powers_of(data.factors, self.shape - 1)
         return product((self._decay(self.shape, data), gamma(self.shape, -data.size), rise))
 
 
@@ -210,7 +210,7 @@ class InverseGamma(Family):
             (
                 power(self.scale, self.shape * data.size),
                 gamma(self.shape, -data.size),
-                powers_of(data.items, -self.shape - 1),
+                powers_of(data.factors, -self.shape - 1),
                 exponential(-self.scale * reciprocals),
             )
         )
@@ -232,7 +232,7 @@ class Pareto(Family):
         if any(not symbols_of(x) and balls.sign(x) <= 0 for x in data.extremes):
             self._refuse(data, lambda x: not symbols_of(x) and balls.sign(x) <= 0)
         scale = power(self.shape, data.size) * power(self.minimum, self.shape * data.size)
-        return scale * powers_of(data.items, -self.shape - 1)
+        return scale * powers_of(data.factors, -self.shape - 1)
 
 
 class Gaussian(KnownByQuantiles):

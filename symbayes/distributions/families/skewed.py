@@ -34,8 +34,7 @@ def _total(data: Tally, formula: Scalar) -> Scalar:
     """Its sum over the observations. A long sum of logarithms or roots is one constant."""
     if not data:
         return _0
-    values, counts = zip(*data.items, strict=True)
-    found = Frame({_DATUM: values}, counts).total(formula)
+    found = Frame({_DATUM: data.columns[0]}, data.columns[1]).total(formula)
     return as_constant(found) if data.distinct > _SEPARATE_VALUES else found
 
 
@@ -62,7 +61,7 @@ class LogNormal(_Positive, Gaussian, KnownByMoments):
     def kernel(self, data: Tally) -> Kernel:
         refuse_end(self, data, _0, None)
         total, squares = (_total(data, logarithm(_Y) ** k) for k in (1, 2))
-        return self._bell(data.size, total, squares) * powers_of(data.items, -_1)
+        return self._bell(data.size, total, squares) * powers_of(data.factors, -_1)
 
     def mode_formula(self) -> tuple[Scalar, tuple[()]]:
         return apply(sympy.exp, self.location - self._spread**self._degree), ()
@@ -86,7 +85,7 @@ class Weibull(_Positive):
         base, e = _as_power(self.scale)
         decay = exponential(-_total(data, real_power(_Y, k)) * real_power(base, cancel(-e * k)))
         constant = power(k, n) * power(base, cancel(-e * k) * n)
-        return product((constant, powers_of(data.items, k - 1), decay))
+        return product((constant, powers_of(data.factors, k - 1), decay))
 
     def mode_formula(self) -> tuple[Scalar, tuple[Condition]] | None:
         k, rising = self.shape, Condition(self.shape - 1, ">")
@@ -111,7 +110,7 @@ class BetaPrime(_Positive):
         refuse_end(self, data, _0, a - 1)
         fall = powers_of(((x + self.scale, count) for x, count in data.items), -a - b)
         constant = power(self.scale, b * n) * power(BetaFunction(a, b), -n)
-        return product((constant, powers_of(data.items, a - 1), fall))
+        return product((constant, powers_of(data.factors, a - 1), fall))
 
 
 class Lomax(_Positive):

@@ -15,7 +15,7 @@ from typing import Any, TypeAlias
 import numpy
 from flint import arb, fmpq
 
-from symbayes.algebra.factors import Indicator, Logarithm
+from symbayes.algebra.factors import Indicator, Logarithm, Tail
 from symbayes.algebra.inequalities import (
     NEGATIVE,
     POSITIVE,
@@ -41,10 +41,10 @@ from symbayes.exact import balls
 from symbayes.exact.functions import call_of, record_of
 from symbayes.exact.scalars import Expr, Scalar, Symbol, symbols_of
 from symbayes.runtime.progress import progress, tick
-from symbayes.special.tails import Tail
 
 Array: TypeAlias = numpy.ndarray[Any, Any]
 
+BATCH = 2**16  # points whose balls are worth holding at once
 _NAN = arb("nan")
 
 

@@ -13,6 +13,8 @@ ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLE = re.compile(r"```python\n(.*?)```\n(?:\n```text\n(.*?)```)?", re.S)
 BREAK = "~ next example ~"
+# A process that is not forked runs the whole page again.
+QUIET_WORKERS = 'if __name__ != "__main__":\n    print = lambda *words: None\n'
 
 
 def run(script, folder):
@@ -29,7 +31,8 @@ def test_examples(page, tmp_path, monkeypatch):
     monkeypatch.setenv("MPLBACKEND", "Agg")
     examples = EXAMPLE.findall(page.read_text("utf-8"))
     script = tmp_path / "page.py"
-    script.write_text(f"\nprint({BREAK!r})\n".join(code for code, _ in examples), "utf-8")
+    source = f"\nprint({BREAK!r})\n".join(code for code, _ in examples)
+    script.write_text(QUIET_WORKERS + source, "utf-8")
     outputs = run(script, tmp_path).split(BREAK)
     for (_, shown), printed in zip(examples, outputs, strict=True):
         assert shown.strip() in printed

@@ -126,6 +126,11 @@ PROBLEMS = {
     order.BucketElimination: Problem(
         two_coins, Rational(66364720654753, 59057383987217015339940000), "multiplies out into terms"
     ),
+    order.BinomialTerms: Problem(  # with u = (1 − x)(1 − y), this is Σ 1/(41j) for j ≤ 41
+        lambda: evidence((x + (1 - x) * y) ** 40, dict.fromkeys((x, y), Uniform(0, 1))),
+        sympy.harmonic(41) / 41,
+        "binomial theorem",
+    ),
     order.Ordering: Problem(
         lambda: joint(dict.fromkeys((x, y, z, k), Beta(40, 70))).probability(
             (x < y) & (y < z) & (z < k)

@@ -418,10 +418,10 @@ class BetaConditional(Conditional):
     def __init__(self, first: Scalar, second: Scalar, region: Region) -> None:
         super().__init__(first, second, region)
         size = first + second
-        for y in (y for y, axis in region.axes.items() if axis.upper is None):
+        for y in (y for y, axis in region.axes.items() if axis.upper is None or axis.discrete):
             above, below = coefficients(first, y), coefficients(size, y)
-            if above and below and max(above) == (top := max(below)) > 0:
-                limit = cancel(above[top] / below[top])
+            if above and below and max(above) <= (top := max(below)) > 0:
+                limit = cancel(above.get(top, fmpq()) / below[top])
                 self.parameters += limit, (first - limit * size) / size
                 break
 

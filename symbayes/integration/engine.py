@@ -54,6 +54,7 @@ from symbayes.integration.rule import (
     Solution,
     UnivariateRule,
 )
+from symbayes.integration.rules.multivariate.long_mixtures import is_long_mixture
 from symbayes.integration.rules.order import MULTIVARIATE, NUMERICAL, REWRITES, UNIVARIATE
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.progress import progress
@@ -271,6 +272,8 @@ class Engine:
                 worked = Worked((group,), stage.value, (Part(group, ONE, (stage,)),))
                 return Move(group, (), worked.kernel, None)
             return Move(group, (), self.value(group), None)
+        if any(is_long_mixture(group, x, self) for x in keep & group.region.variables):
+            return None  # one formula serves all its components
         for move in _exact_moves(self, group, keep):
             if move.remainder == (group,):  # a rule has found it best left whole
                 break

@@ -31,6 +31,7 @@ from symbayes.exact.scalars import Symbol, symbols_of
 from symbayes.integration.engine import ENGINE, integrate, marginalise
 from symbayes.integration.rules.discrete.latent_counts import is_long_chain
 from symbayes.integration.rules.multivariate.elimination import bernstein_form
+from symbayes.integration.rules.multivariate.long_mixtures import is_long_mixture, long_mixture
 from symbayes.integration.rules.multivariate.nested import lattice_marginal
 from symbayes.integration.rules.multivariate.numerical_groups import groups_marginal
 from symbayes.numerics.derivatives import log_slope
@@ -109,6 +110,8 @@ class UnevaluatedMarginal(Factor):
         region, x = self.term.region, self.x
         axes = {y: a for y, a in region.axes.items() if isinstance(a, Interval)}
         plain = self.tight and not (region.conditions or region.simplices or self.order)
+        if plain and (counted := long_mixture(self.term, x, ENGINE)) and counted.is_within_reach:
+            return counted
         if not plain or axes.keys() != self.term.symbols or len(region.axes) != len(axes):
             return None
         from symbayes.numerics.marginals.projection import Projection  # slow to import
@@ -190,7 +193,7 @@ def _in_one_variable(x: Symbol, term: Term) -> list[Term]:
     region = term.region
     if len(region.axes) == 1:
         return list(_summands(Term(term.kernel.flat, region)))
-    latent = has_masses(term) or is_long_chain(term)
+    latent = has_masses(term) or is_long_chain(term) or is_long_mixture(term, x, ENGINE)
     if not latent and not any(x in shares for shares in region.simplices):
         own = Region({x: region.axes[x]}, given=region.given)
         others = {y: axis for y, axis in region.axes.items() if y != x}

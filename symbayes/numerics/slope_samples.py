@@ -46,6 +46,7 @@ _SLOPE_BOX_COST = 400  # operations for each factor
 _MOST_STRIDES = 100  # towards an end or a peak; each doubles or halves the distance
 _SLOPE_STRIDES = 4  # before a short formula's end may be bounded: a slope's sign is the cheaper
 _STUBBORN_BOXES = 100  # after which the bounds on the tails are brought inwards
+_MOST_AROUND_PEAK = 8  # samples, to find about how high it is
 _SLOPE_BITS = 24  # of a marginal, at its peak
 _CLIFF = 2.0**-64  # a fall from the level that matters, within one stride
 _TAYLOR_ORDER = 12  # the highest order of a zero that is recognised at an end
@@ -180,6 +181,8 @@ class _TaylorModel:
 class _Subdivision:
     """First `spread` settles both ends, and then `refined` settles all that lies between."""
 
+    stubborn = _STUBBORN_BOXES
+
     def __init__(self, curve: Curve, domain: RangeMap, share: fmpq) -> None:
         self.curve, self.shape, self.share = curve, curve.unscaled, share
         self.ends = {-1: domain.lower, 1: domain.upper}
@@ -280,21 +283,27 @@ class _Subdivision:
             return True
         return self.cancels and all(f.has_no_zero(box) for f in self.slope_factors)
 
+    @cached_property
+    def height(self) -> Callable[[fmpq], arb]:
+        return self.shape.height
+
+    def enclosed(self, box: arb) -> arb:
+        spend(_SLOPE_BOX_COST * self.shape.size)
+        found: arb = self.shape.kernel.ball({self.shape.x: box})
+        return found
+
     def trimmed(self, samples: list[SlopeSample], side: int) -> list[SlopeSample]:
         """Without the last few, if a tail's bound holds from further in. Where terms cancel, a low
         curve is far easier to bound than its slope is to sign."""
         if (level := self.levels.get(side)) is None:
             return samples
-        shape = self.shape
         for _ in range(limits.SLOPE_BOXES):
             if not samples[1:] or samples[-2].sign != -side:
                 break
             inner, outer = samples[-2:]
-            box = arb(inner.x).union(arb(outer.x))
-            spend(_SLOPE_BOX_COST * shape.size)
-            if shape.kernel.ball({shape.x: box}) < level:
+            if self.enclosed(arb(inner.x).union(arb(outer.x))) < level:
                 samples.pop()
-            elif shape.height(outer.x) * 2 < level:
+            elif self.height(outer.x) * 2 < level:
                 samples.insert(-1, self.sample(inner.x, outer.x))
             else:
                 break
@@ -305,7 +314,7 @@ class _Subdivision:
         """With more samples between them, until neighbours have at most one turn between them."""
         done, waiting = samples[:1], samples[:0:-1]
         for count in range(limits.SLOPE_BOXES):
-            if count == _STUBBORN_BOXES and self.levels:
+            if count == self.stubborn and self.levels:
                 samples = self.trimmed(self.trimmed([*done, *waiting[::-1]], 1)[::-1], -1)[::-1]
                 done, waiting = samples[:1], samples[:0:-1]
             if not waiting:
@@ -323,6 +332,8 @@ class _Subdivision:
 
 class _MarginalSubdivision(_Subdivision):
     """The same for an integral over other variables, whose mesh gives the bounds."""
+
+    stubborn = _STUBBORN_BOXES // 10
 
     def __init__(self, curve: Curve, domain: RangeMap, share: fmpq, marginal: Marginal) -> None:
         super().__init__(curve, domain, share)
@@ -367,10 +378,24 @@ class _MarginalSubdivision(_Subdivision):
                 if marginal.ceiling(x, side, self.bits) < (level := self.height(top) * self.share):
                     self.retreat(found, side, level)
                     self.tail_bounds[side] = TailBound(found[-1].x, self.curve.at(top) * self.share)
+                    self.levels[side] = level
                     return found[1:]
             found.append(self.towards(x, step))
+            if (sign, found[-1].sign) == (side, -side) and not self.log_concave:
+                found[-2:] = self.around_peak(*found[-2:])
             step *= fmpq(3, 2)
         raise _uncertain(self.curve.x)
+
+    def around_peak(self, a: SlopeSample, b: SlopeSample) -> list[SlopeSample]:
+        """With more between them, where a stride has passed far over the top."""
+        before, after = [a], [b]
+        while len(before + after) < _MOST_AROUND_PEAK:
+            low, high = sorted(self.height(s.x).mid() for s in (before[-1], after[-1]))
+            if low * 2 > high:
+                break
+            middle = self.sample(before[-1].x, after[-1].x)
+            (before if middle.sign == a.sign else after).append(middle)
+        return before + after[::-1]
 
     def retreat(self, found: list[SlopeSample], side: int, level: arb) -> None:
         """Bring the last sample back from the foot of a cliff, which would take many boxes."""
@@ -385,11 +410,15 @@ class _MarginalSubdivision(_Subdivision):
 
     def keeps_sign_to(self, sample: SlopeSample, end: Scalar) -> bool:
         box = arb(sample.x).union(balls.ball(end))
-        return side_of(self.marginal.density(box, self.bits, 1)[1]) == sample.sign
+        sign = side_of(self.marginal.density(box, self.bits, 1)[1])
+        return (sign or self.marginal.sign_beside(sample.x, end, self.bits)) == sample.sign
 
     @cached_property
     def height(self) -> Callable[[fmpq], arb]:
         return cache(lambda t: self.marginal.density(t, self.bits)[0])
+
+    def enclosed(self, box: arb) -> arb:
+        return self.marginal.density(box, self.bits)[0]
 
     def has_one_turn_at_most(self, box: arb) -> bool:
         if self.log_concave:

@@ -46,6 +46,7 @@ from symbayes.integration.rules.multivariate.enumeration import Enumeration
 from symbayes.integration.rules.multivariate.gamma_ratios import GammaRatios
 from symbayes.integration.rules.multivariate.gaussian_vector import GaussianVector
 from symbayes.integration.rules.multivariate.hierarchy import Hierarchy
+from symbayes.integration.rules.multivariate.long_mixtures import BinomialTerms
 from symbayes.integration.rules.multivariate.nested import NestedQuadrature, VarianceComponents
 from symbayes.integration.rules.multivariate.numerical_groups import GroupContrast, NumericalGroups
 from symbayes.integration.rules.multivariate.orderings import BetaOrder, Ordering
@@ -65,6 +66,7 @@ MULTIVARIATE: tuple[type[MultivariateRule], ...] = (
     DirichletKernel,
     Proportions,
     Aggregation,
+    BinomialTerms,
     BucketElimination,
     Ordering,
     LastShare,

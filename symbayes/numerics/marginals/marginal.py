@@ -51,6 +51,10 @@ class Marginal:
     def slope(self, x: fmpq, bits: int) -> arb:
         return self.density(x, bits, 1)[1]
 
+    def sign_beside(self, x: fmpq, end: Scalar, bits: int) -> int:
+        """That of the slope from x all the way to an end, where `density` cannot tell; or 0."""
+        return 0
+
     def near_quantile(self, q: fmpq, domain: RangeMap, bits: int) -> arb | None:
         """A narrow ball that is thought to hold it, if that spares costly values of `below`."""
         return None

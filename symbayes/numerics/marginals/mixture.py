@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from itertools import accumulate, compress, product, starmap
 from operator import mul
-from typing import NamedTuple, Protocol
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from flint import acb, arb, fmpq
 
@@ -63,7 +63,7 @@ class Component(Protocol):
     def d2log(self, x: arb) -> arb: ...
 
     def hill(self) -> tuple[arb, arb]:
-        """A point near its middle, and about its width."""
+        """A point near its middle, and a width. If its family has a `peak`, 1/width is one too."""
 
 
 class Family(Protocol):
@@ -160,43 +160,27 @@ class _Patch(NamedTuple):
     error: arb
 
 
-class _Nodes:
-    """The components and their weights, at one accuracy."""
+class Nodes:
+    """The components and their weights, at one accuracy, and the error in any probability."""
 
-    def __init__(self, atlas: Atlas, owner: dict[int, _Part], bits: int, scale: arb) -> None:
-        self.scale = scale
-        self.bits, self.precision, self.parts = bits, balls.precision(), [*owner.values()]
-        self.family, plane = self.parts[0].family, len(atlas.axes) == 2
-
-        def margin(cell: Cell, axis: int, rho: int) -> arb:
-            found = owner[id(cell.integrand)].margin(cell, axis, rho)
-            return (found / _MARGIN_STEP).ceil() * _MARGIN_STEP if plane else found
-
-        mesh = atlas.mesh(bits, margin, _SHARE if plane else 1)
-        rules = [gauss_legendre.masses(*rule) for rule in progress(mesh.rules, "panels")]
-        sums = [sum(masses, arb()) for _, masses, _ in rules]
-        allowed = sum(map(abs, sums), arb()) * arb(2) ** -bits / (2 * len(rules))
-        self.weights: list[arb] = []
-        self.components: list[Component] = []
-        self.panels: list[_Patch] = []
-        for (panel, _), (places, masses, error), mass in zip(mesh.rules, rules, sums, strict=True):
-            cell, part = panel.cell, owner[id(panel.cell.integrand)]
-            whole = (abs(mass) + error).upper()
-            if plane and bits <= _THINNED_BITS:
-                places, masses, more = thinned(cell, places, masses, part.margin, allowed)
-                error += more
-            slight = error / len(masses)  # such nodes add no more than the rule's own error
-            kept = [not abs(mass) < slight for mass in masses]
-            rows = zip(*(at(places) for at in part.evaluators), strict=True)
-            self.weights += compress(masses, kept)
-            self.components += starmap(self.family.component, compress(rows, kept))
-            error += sum(abs(m) for m, keep in zip(masses, kept, strict=True) if not keep)
-            self.panels.append(_Patch(part, cell, whole, error))
-        self.left_out = [_Patch(owner[id(c.integrand)], c, m, m) for c, m in mesh.neglected]
-        self.error = PLUS_MINUS_ONE * sum((p.error for p in self.panels + self.left_out), arb())
-        self.total = sum(self.weights, self.error)
+    def __init__(
+        self, bits: int, scale: arb, weights: list[arb], components: list[Component], error: arb
+    ) -> None:
+        self.bits, self.precision, self.scale = bits, balls.precision(), scale
+        self.weights, self.components, self.error = weights, components, PLUS_MINUS_ONE * error
+        self.total = sum(weights, self.error)
         self._last: tuple[arb, arb] | None = None
         self._taylor: tuple[arb, ...] | None = None
+
+    @cached_property
+    def density_errors(self) -> list[arb]:
+        """For each order k, the error times `room`ᵏ⁺¹."""
+        raise NotImplementedError
+
+    @cached_property
+    def peaks(self) -> tuple[list[Any], arb]:
+        """The most that each part adds to g, and the most that all the rest adds."""
+        raise NotImplementedError
 
     def derivatives(self, x: arb, order: int, *, wide: bool) -> list[arb]:
         """Of the finite mixture. On a wide ball, by the mean value form of each logarithm."""
@@ -239,13 +223,49 @@ class _Nodes:
         each = self.error.rad() / (2 * len(self.weights))
         return [each / weight.abs_upper() for weight in self.weights]
 
+
+N = TypeVar("N", bound=Nodes)
+
+
+class _MeshNodes(Nodes):
+    def __init__(self, atlas: Atlas, owner: dict[int, _Part], bits: int, scale: arb) -> None:
+        self.parts = [*owner.values()]
+        self.family, plane = self.parts[0].family, len(atlas.axes) == 2
+
+        def margin(cell: Cell, axis: int, rho: int) -> arb:
+            found = owner[id(cell.integrand)].margin(cell, axis, rho)
+            return (found / _MARGIN_STEP).ceil() * _MARGIN_STEP if plane else found
+
+        mesh = atlas.mesh(bits, margin, _SHARE if plane else 1)
+        rules = [gauss_legendre.masses(*rule) for rule in progress(mesh.rules, "panels")]
+        sums = [sum(masses, arb()) for _, masses, _ in rules]
+        allowed = sum(map(abs, sums), arb()) * arb(2) ** -bits / (2 * len(rules))
+        weights: list[arb] = []
+        components: list[Component] = []
+        self.panels: list[_Patch] = []
+        for (panel, _), (places, masses, error), mass in zip(mesh.rules, rules, sums, strict=True):
+            cell, part = panel.cell, owner[id(panel.cell.integrand)]
+            whole = (abs(mass) + error).upper()
+            if plane and bits <= _THINNED_BITS:
+                places, masses, more = thinned(cell, places, masses, part.margin, allowed)
+                error += more
+            slight = error / len(masses)  # such nodes add no more than the rule's own error
+            kept = [not abs(mass) < slight for mass in masses]
+            rows = zip(*(at(places) for at in part.evaluators), strict=True)
+            weights += compress(masses, kept)
+            components += starmap(self.family.component, compress(rows, kept))
+            error += sum(abs(m) for m, keep in zip(masses, kept, strict=True) if not keep)
+            self.panels.append(_Patch(part, cell, whole, error))
+        self.left_out = [_Patch(owner[id(c.integrand)], c, m, m) for c, m in mesh.neglected]
+        error = sum((p.error for p in self.panels + self.left_out), arb())
+        super().__init__(bits, scale, weights, components, error)
+
     def _left_out(self, h: Kernel) -> arb:
         compiled = {part: part.compiler.kernel(h) for part in self.parts}
         return sum((beside(compiled[p], cell, m) for p, cell, m, _ in self.left_out), arb())
 
     @cached_property
     def density_errors(self) -> list[arb]:
-        """For each order k, the error times `room`ᵏ⁺¹."""
         steep = [(p.error, p.part.steepest[p.cell]) for p in self.panels]
         return [
             PLUS_MINUS_ONE
@@ -255,7 +275,6 @@ class _Nodes:
 
     @cached_property
     def peaks(self) -> tuple[list[arb], arb]:
-        """The most that each panel adds to g, and the most that the other cells add."""
         peak = self.family.peak
         if peak is None or not all(nodes.sign(part.weight.f) > 0 for part in self.parts):
             return [], arb.nan()
@@ -264,68 +283,26 @@ class _Nodes:
         return found, self._left_out(peak)
 
 
-class Mixture(Marginal):
-    """The family is given in the axes of the weight's atlas. It is refused if it has no mesh."""
+class FiniteMixture(Marginal, Generic[N]):
+    """Its queries, from the components that stand for it at each accuracy."""
 
     is_mixture = True
+    guesses = False
+    """Whether an area costs so much that a quantile is better first guessed."""
 
-    def __init__(self, x: Symbol, atlas: Atlas, scale: Kernel, family: Family) -> None:
-        """The weight is the constant `scale` times the kernel of the atlas."""
-        self.x, self.scale, self.family = x, scale, family
+    def __init__(self, x: Symbol, family: Family) -> None:
+        self.x, self.family = x, family
         self.centre, (self.direction, self.pole) = family.centre, family.course
-        self.is_planar = len(atlas.axes) > 1
-        self._meshes: dict[int, _Nodes] = {}
-        self._chart(atlas)
-        self._refused = math.inf  # the fewest bits that have had no mesh
-        with suppress(AccuracyError):  # no other way would do better, so each query says why
-            self._at(0)
+        self._meshes: dict[int, N] = {}
+
+    def _made(self, bits: int) -> N:
+        raise NotImplementedError
 
     @property
-    def _roughest(self) -> _Nodes:
+    def _roughest(self) -> N:
         return self._at(0)
 
-    def _chart(self, atlas: Atlas) -> None:
-        with balls.working(atlas.precision):
-            parts = [_Part(w, self.family, atlas.compilers[id(w)]) for w in atlas.parts]
-        self.atlas, self._parts = atlas, {id(part.weight): part for part in parts}
-        charted = ((p, part.weight.root) for part in parts for p in part.parameters)
-        if not all(is_power_series(p, root) for p, root in charted if root):
-            self._chart(atlas.remade(tails=True))
-
-    def _made(self, bits: int) -> _Nodes:
-        with balls.working(plane_bits(bits)[1] if self.is_planar else bits + GUARD_BITS):
-            if self.atlas.precision < balls.precision():
-                self._chart(self.atlas.remade())
-            if bits < self._refused and not (self.is_planar and self._is_too_narrow(bits)):
-                try:
-                    return _Nodes(self.atlas, self._parts, bits, self.scale.ball())
-                except UnsolvedError:
-                    if not self._meshes:
-                        raise
-        self._refused = min(bits, self._refused)
-        others = " and ".join(y.name for y in self.atlas.posed)
-        remedy = "Ask for four digits, or give" if self._meshes else "Give"
-        raise AccuracyError(
-            f"These digits of the distribution of {self.x} could not be certified in a reasonable "
-            f"time, as it is too narrow at some values of {others}. "
-            f"{remedy} those a prior with lighter tails, such as a gamma, or truncate it."
-        )
-
-    def _is_too_narrow(self, bits: int) -> bool:
-        """Whether a panel that matters would have to be cut into very many. It only spares time."""
-        rules = self.atlas.mesh(bits).rules
-        least = max(p.cell.top + p.cell.log_volume for p, _ in rules) - bits * math.log(2)
-        for cell in (p.cell for p, _ in rules if p.cell.middle + p.cell.log_volume > least):
-            offsets = [acb(PLUS_MINUS_ONE, PLUS_MINUS_ONE) * h / _MOST_PIECES for h in cell.halves]
-            box, part = (
-                ComplexBox(cell.centre, offsets, cell.integrand.root),
-                self._parts[id(cell.integrand)],
-            )
-            if self.family.growth(*map(box.value, part.parameters))[0] > _MOST_GROWTH:
-                return True
-        return False
-
-    def _at(self, bits: int) -> _Nodes:
+    def _at(self, bits: int) -> N:
         """The coarsest mesh that is fine enough."""
         if self.is_planar:
             new = plane_bits(max(bits, _PLANE_BITS))[0]
@@ -362,7 +339,7 @@ class Mixture(Marginal):
 
     def near_quantile(self, q: fmpq, domain: RangeMap, bits: int) -> arb | None:
         """That of a sample of the components, and then Halley's method."""
-        if not self.is_planar or not fmpq(1, _SAMPLE * 4) < q < 1 - fmpq(1, _SAMPLE * 4):
+        if not self.guesses or not fmpq(1, _SAMPLE * 4) < q < 1 - fmpq(1, _SAMPLE * 4):
             return None
         found, (centre, width) = self._at(bits), self.hill
 
@@ -397,6 +374,68 @@ class Mixture(Marginal):
         places = (bisect_left(running, (k + 0.5) / _SAMPLE * running[-1]) for k in range(_SAMPLE))
         return [rows[i][0] for i in places]
 
+    @cached_property
+    def has_ceiling(self) -> bool:
+        found = self._roughest
+        with balls.working(found.precision):
+            bounds = found.peaks[1], *found.density_errors
+        return all(bound.is_finite() for bound in bounds)
+
+
+class Mixture(FiniteMixture[_MeshNodes]):
+    """The family is given in the axes of the weight's atlas. It is refused if it has no mesh."""
+
+    def __init__(self, x: Symbol, atlas: Atlas, scale: Kernel, family: Family) -> None:
+        """The weight is the constant `scale` times the kernel of the atlas."""
+        super().__init__(x, family)
+        self.scale = scale
+        self.is_planar = self.guesses = len(atlas.axes) > 1
+        self._chart(atlas)
+        self._refused = math.inf  # the fewest bits that have had no mesh
+        with suppress(AccuracyError):  # no other way would do better, so each query says why
+            self._at(0)
+
+    def _chart(self, atlas: Atlas) -> None:
+        with balls.working(atlas.precision):
+            parts = [_Part(w, self.family, atlas.compilers[id(w)]) for w in atlas.parts]
+        self.atlas, self._parts = atlas, {id(part.weight): part for part in parts}
+        charted = ((p, part.weight.root) for part in parts for p in part.parameters)
+        if not all(is_power_series(p, root) for p, root in charted if root):
+            self._chart(atlas.remade(tails=True))
+
+    def _made(self, bits: int) -> _MeshNodes:
+        with balls.working(plane_bits(bits)[1] if self.is_planar else bits + GUARD_BITS):
+            if self.atlas.precision < balls.precision():
+                self._chart(self.atlas.remade())
+            if bits < self._refused and not (self.is_planar and self._is_too_narrow(bits)):
+                try:
+                    return _MeshNodes(self.atlas, self._parts, bits, self.scale.ball())
+                except UnsolvedError:
+                    if not self._meshes:
+                        raise
+        self._refused = min(bits, self._refused)
+        others = " and ".join(y.name for y in self.atlas.posed)
+        remedy = "Ask for four digits, or give" if self._meshes else "Give"
+        raise AccuracyError(
+            f"These digits of the distribution of {self.x} could not be certified in a reasonable "
+            f"time, as it is too narrow at some values of {others}. "
+            f"{remedy} those a prior with lighter tails, such as a gamma, or truncate it."
+        )
+
+    def _is_too_narrow(self, bits: int) -> bool:
+        """Whether a panel that matters would have to be cut into very many. It only spares time."""
+        rules = self.atlas.mesh(bits).rules
+        least = max(p.cell.top + p.cell.log_volume for p, _ in rules) - bits * math.log(2)
+        for cell in (p.cell for p, _ in rules if p.cell.middle + p.cell.log_volume > least):
+            offsets = [acb(PLUS_MINUS_ONE, PLUS_MINUS_ONE) * h / _MOST_PIECES for h in cell.halves]
+            box, part = (
+                ComplexBox(cell.centre, offsets, cell.integrand.root),
+                self._parts[id(cell.integrand)],
+            )
+            if self.family.growth(*map(box.value, part.parameters))[0] > _MOST_GROWTH:
+                return True
+        return False
+
     def ceiling(self, x: fmpq, side: int, bits: int) -> arb:
         """A component that peaks before x is lower beyond it than at x; any other is counted at
         its peak."""
@@ -411,13 +450,6 @@ class Mixture(Marginal):
                 ):
                     rest += peak
             return (height + rest * found.scale).upper()
-
-    @cached_property
-    def has_ceiling(self) -> bool:
-        found = self._roughest
-        with balls.working(found.precision):
-            bounds = found.peaks[1], *found.density_errors
-        return all(bound.is_finite() for bound in bounds)
 
     @cached_property
     def hill(self) -> Hill:

@@ -11,8 +11,8 @@ Approximation Theory and Approximation Practice, theorems 8.1 and 15.2).
 """
 
 import math
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
 
 from flint import arb, arb_mat, fmpq
 
@@ -34,7 +34,7 @@ def thinned(
     table, error = arb_mat(len(places[0]), len(places[1]), masses), arb()
     depth, thin, norm = float((size / allowed).log()), [*places], arb(1)
     for axis, n in enumerate(map(len, places)):
-        if math.isfinite(depth) and (found := _fewest(cell, axis, margin, depth, n)):
+        if math.isfinite(depth) and (found := fewest_points(partial(margin, cell, axis), depth, n)):
             k, bound = found
             table = _lagrange(k, n) * table
             thin[axis] = [cell.centre[axis] + cell.halves[axis] * x for x in chebyshev(k)[0]]
@@ -43,11 +43,11 @@ def thinned(
     return thin, table.entries(), size * error
 
 
-def _fewest(cell: Cell, axis: int, margin: Margin, depth: float, n: int) -> tuple[int, arb] | None:
+def fewest_points(margin: Callable[[int], arb], depth: float, n: int) -> tuple[int, arb] | None:
     """Fewer than n points that interpolate h to about exp(−depth), and their error."""
     found, last = None, math.inf
     for rho in _RHOS:
-        bound = margin(cell, axis, rho) + arb(fmpq(4 * rho, rho - 1)).log()
+        bound = margin(rho) + arb(fmpq(4 * rho, rho - 1)).log()
         if not bound.is_finite() or (points := (float(bound) + depth) / math.log(rho)) > last:
             break
         if (k := max(1, math.ceil(last := points))) < n:

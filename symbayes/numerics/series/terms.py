@@ -17,6 +17,7 @@ from symbayes.exact.scalars import Scalar, Symbol, as_integer, symbols_of
 from symbayes.runtime.progress import progress
 
 _TERMS_PER_BLOCK = 512  # that share one bound, so that a negligible block costs one evaluation
+_LONGEST_STRIDE = 20  # between arguments of Γ, past which their product is the slower way
 _MOST_HORNER_DEGREE = 16  # a polynomial of higher degree is likely to be sparse
 
 
@@ -74,7 +75,7 @@ def summed(
     order = sorted(range(len(blocks)), key=bounds.__getitem__, reverse=True)
     for i in progress(order, "blocks of terms"):
         points, own = values[blocks[i]], None if weights is None else weights[blocks[i]]
-        most = bounds[i] * (len(points) if own is None else balls.ball(sum(own, fmpq())))
+        most = bounds[i] * (len(points) if own is None else sum(_balls(own), arb()))
         if most < abs(found) * tiny:
             found += most.union(-most)
             continue
@@ -163,8 +164,10 @@ def _base_column(base: Base, x: Symbol, xs: list[arb], consecutive: bool) -> lis
         alone = as_kernel(base)
         return [alone.ball({x: v}) for v in xs] if base.symbols else [alone.ball()] * len(xs)
     arguments, line = _column(base.argument, x, xs), linear(base.argument, x)
-    if line is None or line[1] not in (1, -1) or not consecutive:
+    stride = as_integer(line[1]) if line and consecutive else None
+    if not stride or abs(stride) > _LONGEST_STRIDE:
         return [a.gamma() for a in arguments]
-    order = balls.sign(line[1])
-    upward = arguments[::order]  # Γ(a + 1) = aΓ(a)
-    return list(accumulate(upward[:-1], operator.mul, initial=upward[0].gamma()))[::order]
+    order, m = stride // abs(stride), abs(stride)
+    upward = arguments[::order]  # Γ(a + m) = a(a + 1)⋯(a + m − 1) Γ(a)
+    ratios = upward[:-1] if m == 1 else [a.rising(m) for a in upward[:-1]]
+    return list(accumulate(ratios, operator.mul, initial=upward[0].gamma()))[::order]

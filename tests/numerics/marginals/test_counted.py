@@ -1,0 +1,123 @@
+"""Marginals that are long mixtures of one family, against the same sums in SciPy."""
+
+import pickle
+
+import numpy as np
+import pytest
+from scipy import optimize, special, stats
+from sympy import Rational, exp, symbols
+
+from symbayes import (
+    Beta,
+    Binomial,
+    Discrete,
+    DiscreteUniform,
+    Gamma,
+    Mixture,
+    Model,
+    Normal,
+    PointMass,
+    Poisson,
+)
+
+n, p, rate, theta = symbols("n p lambda theta")
+COUNTS = np.array([16, 18, 22, 25, 27])
+PRIORS = {p: Beta(1, 1), rate: Gamma(2, rate=1)}
+
+
+class Reference:
+    def __init__(self, log_weights, components):
+        self.weights, self.components = special.softmax(log_weights), components
+
+    def cdf(self, x):
+        return self.weights @ self.components.cdf(x)
+
+    def pdf(self, x):
+        return self.weights @ self.components.pdf(x)
+
+
+def inflated(zeros, others, total):
+    """For each number of structural zeros, a beta and a gamma."""
+    k, size = np.arange(zeros + 1), zeros + others
+    ways = special.betaln(k + 1, size - k + 1) - special.betaln(k + 1, zeros - k + 1)
+    weights = ways - (total + 2) * np.log(size - k + 1)
+    gammas = stats.gamma(total + 2, scale=1 / (size - k + 1))
+    return Reference(weights, stats.beta(k + 1, size - k + 1)), Reference(weights, gammas)
+
+
+def unknown_trials(sizes, log_prior=0):
+    a, b = COUNTS.sum() + 1, len(COUNTS) * sizes - COUNTS.sum() + 1
+    ways = sum(special.gammaln(sizes + 1) - special.gammaln(sizes - y + 1) for y in COUNTS)
+    return Reference(ways + special.betaln(a, b) + log_prior, stats.beta(a, b))
+
+
+def zero_inflated(data):
+    return Model(Mixture([PointMass(0), Poisson(rate)], [p, 1 - p]).likelihood(data), PRIORS)
+
+
+def chance(prior):
+    return Model(Binomial(n, theta).likelihood(COUNTS), {n: prior, theta: Beta(1, 1)}).posterior(
+        theta
+    )
+
+
+def by_hand():
+    zeros = (p + (1 - p) * exp(-rate)) ** 1500
+    return Model(zeros * ((1 - p) * exp(-rate)) ** 3000 * rate**6000, PRIORS).posterior(p)
+
+
+def normal_mean():
+    """Given n, the mean is normal around (n + 30)/2 with variance 200."""
+    priors = {n: DiscreteUniform(1, 400), theta: Normal(n, sd=20)}
+    return Model(Normal(theta, sd=20).likelihood(30), priors).posterior(theta)
+
+
+DATA, SIZES, MEANS = [0] * 190 + [1, 2, 3, 4] * 80, np.arange(27, 1001), np.arange(1, 401)
+CASES = {
+    "weight": (lambda: zero_inflated(DATA).posterior(p), inflated(190, 320, 800)[0]),
+    "rate": (lambda: zero_inflated(DATA).posterior(rate), inflated(190, 320, 800)[1]),
+    "by hand": (by_hand, inflated(1500, 3000, 6000)[0]),
+    "uniform": (lambda: chance(DiscreteUniform(1, 1000)), unknown_trials(SIZES)),
+    "series": (
+        lambda: chance(Poisson(100)),
+        unknown_trials(SIZES, stats.poisson.logpmf(SIZES, 100)),
+    ),
+    "table": (
+        lambda: chance(Discrete({k: Rational(1, k * k) for k in range(30, 300, 2)})),
+        unknown_trials(np.arange(30, 300, 2), -2 * np.log(np.arange(30, 300, 2))),
+    ),
+    "normal": (
+        normal_mean,
+        Reference(-((MEANS - 30) ** 2) / 1600, stats.norm((MEANS + 30) / 2, 200**0.5)),
+    ),
+}
+
+
+@pytest.mark.parametrize(("build", "reference"), CASES.values(), ids=CASES)
+def test_quantiles_and_mode(build, reference):
+    posterior = build()
+    for q in (0.025, 0.5):
+        assert reference.cdf(float(posterior.quantile(q))) == pytest.approx(q, rel=1e-9)
+    mode = float(posterior.mode().evalf(9))
+    found = optimize.minimize_scalar(lambda x: -reference.pdf(x), (mode * 0.98, mode, mode * 1.02))
+    assert mode == pytest.approx(found.x, rel=1e-6)
+    grid = np.geomspace(mode / 20, mode * 20, 200)
+    assert max(map(reference.pdf, grid)) <= reference.pdf(mode)
+
+
+def test_a_joint_summary_has_no_gap():
+    text = str(zero_inflated(DATA).posterior().summary())
+    assert "left out" not in text and "not found" not in text
+
+
+def test_a_weight_with_no_excess_of_zeros_peaks_at_zero():
+    posterior = zero_inflated([0] * 100 + [1] * 200 + [2] * 100).posterior(p)
+    ((lower, upper),) = posterior.hdi(0.9)
+    assert posterior.mode().value == 0 and lower.value == 0
+    assert inflated(100, 300, 400)[0].cdf(float(upper.evalf(8))) == pytest.approx(0.9)
+
+
+def test_a_quantile_is_verified_and_pickles():
+    median = zero_inflated(DATA).posterior(p).median()
+    assert median.derivation.verify() and median.check()
+    assert pickle.loads(pickle.dumps(median)).evalf(6) == median.evalf(6)

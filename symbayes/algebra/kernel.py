@@ -241,7 +241,7 @@ class Kernel:
     @cached_property
     def flat(self) -> Kernel:
         """The kernel with every factor unfolded, and whatever then cancels gone."""
-        inners = {
+        inners: dict[Base, Kernel] = {
             base: inner
             for base in self.powers
             if isinstance(base, Factor) and (inner := base.unfolded) is not None

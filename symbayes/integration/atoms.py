@@ -11,6 +11,7 @@ from symbayes.algebra.terms import Term
 from symbayes.exact import balls
 from symbayes.exact.categories import label_of
 from symbayes.exact.scalars import Scalar, as_integer
+from symbayes.integration import mixed_counts
 from symbayes.integration.engine import integrate
 from symbayes.integration.univariate import Univariate
 from symbayes.numerics.ranking import Ranked, ranked, ranks
@@ -67,12 +68,16 @@ def by_probability(dist: Univariate, peaks: int = 0) -> Iterator[Ranked]:
 
     def summed(term: Term) -> Kernel:
         """Where each weight is itself a sum, the probability of the whole range bounds them."""
-        if not term.kernel.costly:
+        if not (term.kernel.costly or mixed_counts.is_mixed(dist)):
             return integrate([term]).kernel
         axis = term.region.axes[dist.x]
         before = ZERO if axis.lower is None else dist.between(None, axis.lower, short=True)
         return dist.between(None, axis.upper) - before
 
+    own = [Univariate(dist.x, (t,)) for t in dist.terms] if mixed_counts.is_mixed(dist) else []
+    if own and all(len(one.parts) == 1 for one in own):
+        summits = [*map(mixed_counts.summit, own)]
+        return ranked([one.parts[0] for one in own], dist.x, summed, peaks, summits)
     return ranked(dist.parts, dist.x, summed, peaks)
 
 

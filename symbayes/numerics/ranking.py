@@ -105,7 +105,11 @@ class _MonotoneRun(NamedTuple):
 
 
 def ranked(
-    terms: Sequence[Term], x: Symbol, summed: Callable[[Term], Kernel], peaks: int = 0
+    terms: Sequence[Term],
+    x: Symbol,
+    summed: Callable[[Term], Kernel],
+    peaks: int = 0,
+    summits: Sequence[int | None] = (),
 ) -> Iterator[Ranked]:
     """The values on the terms' discrete axes, in order of the upper ends of their weights' balls.
 
@@ -115,12 +119,18 @@ def ranked(
     Use it inside `working(RANKING_BITS)`.
 
     With `peaks`, a range that only rises or falls gives just its top, and a flat one so many.
+    `summits` has, for each term that is known to have one peak, where it stops rising.
     """
     if len(terms) == 1 and (found := _column_in(terms[0].kernel, x)):
         yield from _by_column(*found, x)
         return
     parts = [(term.kernel, term.region.axes[x]) for term in terms]
-    runs = [run for k, axis in parts if isinstance(axis, Integers) for run in _runs(k, x, axis)]
+    runs = [
+        run
+        for (kernel, axis), summit in zip(parts, summits or [None] * len(parts), strict=True)
+        if isinstance(axis, Integers)
+        for run in _runs(kernel, x, axis, summit)
+    ]
     heap: list[tuple[arb, int, Scalar | tuple[int | None, int | None], arb]] = []
     order = itertools.count(0, -1)  # among equals the latest goes first, so ties come in order
 
@@ -245,9 +255,12 @@ def _bound(
         raise _unranked(x) from None
 
 
-def _runs(kernel: Kernel, x: Symbol, axis: Integers) -> list[_MonotoneRun]:
+def _runs(kernel: Kernel, x: Symbol, axis: Integers, summit: int | None) -> list[_MonotoneRun]:
     """The range cut wherever p(k + 1)/p(k) − 1, or the slope, may change sign."""
     lower, upper = as_integer(axis.lower), as_integer(axis.upper)
+    if summit is not None:
+        falling = [] if summit == upper else [_MonotoneRun(kernel, summit + 1, upper, -1)]
+        return [_MonotoneRun(kernel, lower, summit, 1), *falling]
     varying = kernel.split(frozenset({x}))[0]
     try:
         change = plain_log_slope(varying, x)

@@ -32,6 +32,7 @@ from symbayes.exact.scalars import (
 from symbayes.runtime.records import record
 from symbayes.special import tails
 
+_TERMS_A_BIT = 12  # of a continued fraction; past this, quadrature is quicker
 _SHORT_GAMMA = 100  # digits of a Γ(a) that is written out, so that it can cancel
 
 
@@ -192,8 +193,9 @@ def share(upper: bool, a: arb, x: arb) -> arb:
     ends = [arb("nan")]
     if side < 0 and a < 50:  # past that, Arb's lower tail is slow
         ends = [x.gamma_lower(a, regularized=1)]
-    elif 2 * x < a < 10**4:  # each term is under half of the last, but Arb takes x of them
-        ends = [x.hypgeom([1], [a + 1]) * (a * x.log() - x - (a + 1).lgamma()).exp()]
+    elif (fraction := _continued_fraction(side, a, x)) is not None:
+        tail = fraction * (a * x.log() - x - a.lgamma()).exp()
+        return tail if upper == (side > 0) else 1 - tail
     elif side > 0 and a < 16 * balls.precision():
         # Arb may take 1 − P, which loses half the bits and magnifies a radius. Q is monotone.
         with balls.working(2 * balls.precision()):
@@ -208,3 +210,33 @@ def share(upper: bool, a: arb, x: arb) -> arb:
         )
         tail = area * (a * x.log() - x - a.lgamma()).exp()
     return tail if upper == (side > 0) else 1 - tail
+
+
+def _continued_fraction(side: int, a: arb, x: arb) -> arb | None:
+    """The tail beyond x over xᵃe⁻ˣ/Γ(a), if few terms give it: of the order of ∛a beside the mean.
+
+    It is M₀, where Mₙ is ∫₀¹ tⁿ (1 − t)ᵃ⁻¹ eˣᵗ dt below and ∫₀^∞ tⁿ (1 + t)ᵃ⁻¹⁻ⁿ e⁻ˣᵗ dt above. By
+    parts, rₙ = Mₙ/Mₙ₋₁ is n/(cₙ + eₙ rₙ₊₁), with c and e linear in n, and 1/M₀ is c₀ + e₀ r₁.
+    Ratios of moments rise, so where e ≥ 0, rₙ is at most the root of eₙ r² + cₙ r = n. That
+    brackets the last one, and each step back narrows the bracket.
+    """
+    c, dc, e, de = (x + 1 - a, 2, a - 1, -1) if side > 0 else (a - x, 1, x, 0)
+    gap, size, depth, nats = float(c), float(e), 0, 0.0
+    while nats < 0.7 * (bits := balls.precision()):
+        depth += (stride := 2 + depth // 8)
+        if depth > _TERMS_A_BIT * bits or size + de * (depth + 2) <= 0 or not gap + size < 1e100:
+            return None
+        n = depth - stride // 2
+        nats += 2 * stride * math.asinh((gap + dc * n) / (2 * math.sqrt(n * (size + de * n))))
+
+    def most(n: int) -> arb:
+        middle = c + dc * n
+        return 2 * n / (middle + (middle * middle + 4 * n * (e + de * n)).sqrt())
+
+    if not e + de * (depth + 1) > 0:
+        return None
+    ratio = most(depth).union(depth / (c + dc * depth + (e + de * depth) * most(depth + 1)))
+    for n in range(depth - 1, 0, -1):
+        ratio = n / (c + dc * n + (e - n if de else e) * ratio)
+    found: arb = 1 / (c + e * ratio)
+    return found if tails.sharp(found) or tails.accurate(found) else None

@@ -10,7 +10,7 @@ from symbayes.algebra.kernel import as_kernel
 from symbayes.exact import balls
 from symbayes.exact.scalars import variable
 from symbayes.special.incomplete_beta import BetaCdf
-from symbayes.special.incomplete_gamma import GammaCdf, GammaTail, NormalCdf
+from symbayes.special.incomplete_gamma import GammaCdf, GammaTail, NormalCdf, share
 
 z = sympy.Symbol("z")
 THIRD = fmpq(1, 3)
@@ -116,3 +116,14 @@ def test_a_box_encloses_the_values_at_its_corners(function, oracle, centre):
 def test_a_box_on_a_branch_cut_has_no_value(function):
     with balls.working(64):
         assert not function.ball({z: acb(arb(0, 0.1), arb(0, 0.1))}).is_finite()
+
+
+@pytest.mark.parametrize("shape", ["60", "402.5", "3000"])
+@pytest.mark.parametrize("score", [-7, -2, 0, 0.1, 3, 40])
+def test_a_gamma_tail_of_a_large_shape(shape, score):
+    x = round(float(shape) + score * float(shape) ** 0.5)
+    with mpmath.workdps(60), balls.working(150):
+        ends = (x, mpmath.inf) if score > 0 else (0, x)
+        expected = arb(str(mpmath.gammainc(shape, *ends, regularized=True)))
+        found = share(score > 0, arb(shape), arb(x))
+        assert found.overlaps(expected) and found.rel_accuracy_bits() > 120

@@ -26,7 +26,7 @@ from symbayes.exact import balls
 from symbayes.exact.factoring import cancel
 from symbayes.exact.scalars import HALF, Scalar, as_integer
 from symbayes.explanation.in_numbers import region_steps
-from symbayes.integration import atoms
+from symbayes.integration import atoms, mixed_counts
 from symbayes.integration.mesh_areas import MeshCdf
 from symbayes.integration.univariate import Univariate
 from symbayes.numerics import level_sets
@@ -69,9 +69,10 @@ def region(dist: Univariate, mass: fmpq) -> tuple[Bounds, ...]:
         raise InputError("A region of mass 0 is empty. Give a mass such as 0.95, or use .mode.")
     if mass == 1 and None in (dist.end(-1), dist.end(1)):
         raise InputError("The region of mass 1 has an infinite end. Give a mass such as 0.95.")
-    values, enough = _most_probable(dist, mass) if dist.discrete else ([], False)
+    run = mixed_counts.highest_run(dist, mass) if mass < 1 else None
+    values, enough = _most_probable(dist, mass) if dist.discrete and not run else ([], False)
     if enough or not dist.continuous:
-        intervals = _runs(dist, values)
+        intervals = [run] if run else _runs(dist, values)
         steps = partial(region_steps.runs, dist, mass, intervals)
         equations = partial(_held, dist, intervals)
     else:

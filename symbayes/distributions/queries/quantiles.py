@@ -22,7 +22,7 @@ from symbayes.exact.factoring import cancel
 from symbayes.exact.polynomials import coefficients, derivative
 from symbayes.exact.scalars import HALF, Poly, Scalar, Symbol, as_integer, symbols_of, variable
 from symbayes.explanation.in_numbers import quantile_steps
-from symbayes.integration import atoms
+from symbayes.integration import atoms, mixed_counts
 from symbayes.integration.engine import integrate
 from symbayes.integration.inverse_cdf import invert
 from symbayes.integration.marginals import UnevaluatedMarginal
@@ -127,8 +127,10 @@ def _end(dist: Univariate, q: fmpq) -> Result:
 
 def _atoms_around(dist: Univariate, q: fmpq) -> tuple[Scalar | None, Scalar | None]:
     """Of the values that may have probability, the last before the cdf reaches q, and the next."""
+    mixed, share = mixed_counts.is_mixed(dist), float(arb(q))
+    near = mixed_counts.near_quantile(dist, share) if mixed else dist.rough_quantiles([share])[0]
     with balls.working(64):
-        guess = balls.midpoint(arb(dist.rough_quantiles([float(arb(q))])[0]))
+        guess = balls.midpoint(arb(near))
 
     def reached(value: Scalar) -> bool:
         return compare(dist.between(None, value), q) >= 0

@@ -25,6 +25,7 @@ from symbayes.runtime.records import record
 
 _CDF_TOLERANCE = 1e-5  # the share of the mass that a cell may misplace: enough for a first guess
 _WAYS = 64  # into which a search for a quantile cuts its range at each step
+_BISECTIONS = 12  # of a tail, which leave about the error of the cells
 _CUTS = np.linspace(0, 1, _WAYS + 1)
 
 
@@ -134,6 +135,16 @@ class FloatDensity:
             left, right = values[max(i - 1, 0)], values[i]
             values = left * _CUTS[::-1] + right * _CUTS
         return float(right)
+
+    def start_of_run(self, mass: float) -> float:
+        """About the first of the most probable counts that hold this mass, if there is one peak."""
+        low, high = 0.0, 1 - mass
+        for _ in range(_BISECTIONS):
+            below = (low + high) / 2
+            ends = np.array([self.quantile(below), self.quantile(below + mass)]).round()
+            left, right = self.log(ends, discrete=True)
+            low, high = (below, high) if left < right else (low, below)
+        return float(ends[0])
 
     def hills(self, shares: Sequence[float], least_mass: float, least_height: float) -> list[Hill]:
         """The hills that have this share of the total mass or of the greatest height."""

@@ -31,6 +31,7 @@ _COSTLY_TOLERANCE = 1e-4  # where every height is an integral
 _REFINEMENTS = 80  # halvings that take any cell below the spacing of floats
 _NODE_BUDGET = 20_000  # a density that oscillates for ever would take any number
 _FARTHEST_COUNT = 44  # as a power of two; beyond it log Γ has no digits after the point
+_NOISE_DROP = 1e4  # below the peak, past which the logarithm at a count may be noise
 _TAIL_DROP = 40  # e^−40 is below the rounding error of a total
 
 
@@ -222,6 +223,9 @@ def _midpoints(tolerance: float, whole: bool, mesh: Mesh) -> Array:
     tops = np.concatenate([[False], (rises[:-1] > 0) & (rises[1:] <= 0), [False]])
     steep = tops & (np.maximum(np.append(0, rises), np.append(-rises, 0)) > 1)
     steep &= logs > logs.max() - (50 if tolerance >= _COSTLY_TOLERANCE else 1e12)
+    if whole:  # far out, a difference of tails loses its digits and is 0 at every other count
+        beside = np.minimum(np.append(0, logs[:-1]), np.append(logs[1:], 0))
+        steep &= (beside > LOG_ZERO) | (logs > logs.max() - _NOISE_DROP)
     cut = (most * errors > total * tolerance) | (most > total / 16) | steep[:-1] | steep[1:]
     cut &= (middles > nodes[:-1]) & (middles < nodes[1:]) & (len(nodes) <= _NODE_BUDGET)
     return middles.compress(cut)

@@ -43,6 +43,7 @@ Samples = tuple[Sequence[arb], Sequence[arb]]
 
 _0, _1 = acb(0), acb(1)
 _UNDEFINED = NAN, NAN, NAN
+_HIGH_POWER = 64  # of a sum, from which a bound needs its growth to cancel, whatever its signs
 _SHARED_MONOMIALS = 16
 
 
@@ -62,6 +63,7 @@ class ComplexBox:
     """
 
     _last: tuple[ProductNode | None, _Logarithm | None] = None, None
+    _beside_cdf = False
 
     def __init__(self, centre: Sequence[arb], offsets: Sequence[acb] = (), root: int = 0) -> None:
         self.centre, self.offsets, self.root = centre, offsets, root
@@ -125,7 +127,7 @@ class ComplexBox:
             powers += tuple(
                 (LogCoordinate(i), int(r * self.root)) for i, r in enumerate(rates) if r
             )
-        elif len(self.offsets) > 1 and (found := self._posynomials(p)):
+        elif self._repays_posynomials(p) and (found := self._posynomials(p)):
             (v, d1, d2), powers = found
             value, first, second = value + v, first + d1, second + d2
         else:
@@ -178,17 +180,27 @@ class ComplexBox:
             return plain
         return acb(plain.real.intersection(near.real), plain.imag.intersection(near.imag))
 
+    def _repays_posynomials(self, p: ProductNode) -> bool:
+        """On a line, only beside a cdf, whose every value is costly, and in that cdf's density."""
+        if len(self.offsets) != 1:
+            return bool(self.offsets)
+        if not any(e > _HIGH_POWER for _, e in p.powers):
+            return False
+        return self._beside_cdf or any(isinstance(base, CdfNode) for base, _ in p.powers)
+
     def _posynomials(self, p: ProductNode) -> tuple[Jet, Powers] | None:
         """The logarithm of a product's monomial times its sums of positive monomials, and the other
         powers. Their growth is added up before it meets the box, so that it cancels exactly."""
         if self.root:
             return None
         value, first, second = _0, _0, _0
+        centre, offsets = [*self.centre, arb()][:2], [*self.offsets, _0][:2]
         rates: list[Number] = [*p.rates]
         others = []
         for base, e in p.powers:
             terms = base.terms if isinstance(base, SumNode) else ()
-            if is_posynomial(terms) and (found := log_sum(terms, self.centre, self.offsets)):
+            plain = is_posynomial(terms, signed=e > _HIGH_POWER)
+            if plain and (found := log_sum(terms, centre, offsets)):
                 rates = [rate + m * e for rate, m in zip(rates, found.rates, strict=True)]
                 value += found.value * e
                 first, second = first + found.slopes[0] * e, second + found.slopes[1] * e
@@ -196,7 +208,7 @@ class ComplexBox:
                 others.append((base, e))
         if len(others) == len(p.powers):
             return None
-        for t, d, own, rate in zip(self.centre, self.offsets, p.rates, rates, strict=True):
+        for t, d, own, rate in zip(centre, offsets, p.rates, rates, strict=True):
             value -= t * own + d * rate
         return (value, first - rates[0], second - rates[1]), tuple(others)
 
@@ -275,6 +287,7 @@ class ComplexBox:
         x, *slopes = self._total(base.argument)
         if not self.offsets:
             return acb(base.at(x.real, self._total(base.complement)[0].real))
+        self._beside_cdf = True
         reach = sum((d * r).abs_upper() for d, r in zip(slopes, self.offsets, strict=False))
         return self._middle._base(base)[0] + disc(reach * self.log_bound(base.density).exp())
 

@@ -353,7 +353,8 @@ def _over_limit(base: Base, e: Rational, axis: int) -> ProductNode:
     left = tuple(q for q in terms if not q.rates[axis])
     falling = [q for q in terms if q.rates[axis] > 0]
     polynomial = all(q.is_monomial for q in terms) and len(left) + len(falling) == len(terms)
-    if not (abs(e) > _LARGE_POWER and polynomial and falling and sum_sign(left) == STRICT):
+    large = not -_LARGE_POWER <= e <= _LARGE_POWER
+    if not (large and polynomial and falling and sum_sign(left) == STRICT):
         return ProductNode(1, powers=((base, e),))
     limit = gathered(left)
     rest = SumNode((EMPTY_PRODUCT, *(times((q, raised(limit, -1))) for q in falling)))

@@ -161,14 +161,20 @@ def test_a_table_of_locations_on_a_box(centre, scale, a, b, c, d, p, q, r, s):
             assert across.overlaps(sum(2 * w / square for _, square in rows))
 
 
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [(3, (0, 0)), (50, (2, 0)), (1, (0, -2)), (900, (4, -2))],
+        [(10, (0, 0)), (-5, (1, 0)), (1, (0, -1))],
+    ],
+)
 @given(st.floats(0, 4), st.floats(0, 4), *[st.floats(0, 0.6)] * 4, *[UNIT] * 4)
-def test_a_sum_of_positive_monomials_on_a_box(t1, t2, a, b, c, d, p, q, r, s):
-    rows = [(3, (0, 0)), (50, (2, 0)), (1, (0, -2)), (900, (4, -2))]
+def test_a_sum_of_monomials_on_a_box(rows, t1, t2, a, b, c, d, p, q, r, s):
     with balls.working(128):
         terms = tuple(nodes.ProductNode(*row) for row in rows)
         offsets = acb(arb(0, a), arb(0, b)), acb(arb(0, c), arb(0, d))
         found = log_sum(terms, [arb(t1), arb(t2)], offsets)
-        assert found or max(b, d) > 0.001
+        assert found or max(b, d) > 0.001 or (rows[1][0] < 0 and max(a, c) > 0.1)
         if found:
             steps = acb(arb(a) * p, arb(b) * q), acb(arb(c) * r, arb(d) * s)
             parts = [k * (-(t1 + steps[0]) * i - (t2 + steps[1]) * j).exp() for k, (i, j) in rows]

@@ -97,6 +97,10 @@ class Arm:
     def __hash__(self) -> int:
         return hash(self.quantity)
 
+    def __getstate__(self) -> dict[str, object]:
+        """FLINT's polynomials do not pickle."""
+        return {name: x for name, x in vars(self).items() if name != "_polynomial"}
+
     @property
     def _fields(self) -> object:
         return self.quantity, [*self.law], self.t

@@ -29,33 +29,17 @@ from symbayes.printing import layout, text
 from symbayes.printing.constants import bare, has_letters
 from symbayes.printing.local_names import named_apart
 from symbayes.printing.number_style import NumberStyle
+from symbayes.printing.printed import Printed
 from symbayes.results.derivation import Derivation
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record
-
-
-class Printed(NamedTuple):
-    """A step as text."""
-
-    reason: str
-    chains: tuple[str, ...]
-    table: tuple[str, ...]
-
-    @classmethod
-    def of(cls, step: Step) -> "Printed":
-        table = (text.table(step.table),) if step.table else ()
-        return cls(text.prose(step.reason), tuple(map(text.inline, step.equations)), table)
-
-    def only(self, *chains: str) -> "Printed":
-        return self._replace(chains=chains)
-
 
 _Run: TypeAlias = list[tuple[Step, Printed]]
 _Known: TypeAlias = "dict[Printed, Place | None]"
 
 
 class Ledger:
-    """Steps are compared as they print: two lessons may hold unlike nodes for the same words."""
+    """The words, chains and tables that a handout has printed."""
 
     def __init__(self, printed: Iterable[str] = (), after_data: bool = True) -> None:
         self.printed, self.after_data = set(printed), after_data

@@ -12,8 +12,8 @@ from matplotlib.text import Text
 from matplotlib.ticker import Formatter
 
 from symbayes.plotting.style import LITERAL, TYPED
-from symbayes.printing.escaping import placeholder
-from symbayes.printing.letters import SIGNS, SUBSCRIPTS, SUPERSCRIPTS
+from symbayes.printing.escaping import PLAIN_SCRIPT, SUB, SUPER, placeholder
+from symbayes.printing.letters import SIGNS
 
 
 class Typeface(NamedTuple):
@@ -28,19 +28,17 @@ class Typeface(NamedTuple):
 ROMAN = Typeface("cmr10", ("STIXGeneral", "DejaVu Serif"), 10, 9)
 SANS = Typeface("cmss10", ("DejaVu Sans",), 9, 8.5)
 
-_SUB, _SUPER = "".join(SUBSCRIPTS.values()), "".join(SUPERSCRIPTS.values())
-_PLAIN_SCRIPT = str.maketrans(_SUB + _SUPER, "".join([*SUBSCRIPTS, *SUPERSCRIPTS]))
 _ACCENTS = {"\u0302": r"\hat", "\u0303": r"\tilde", "\u0304": r"\bar"}
 _SIGNS = {c: SIGNS[c].tex for c in SIGNS if c.isalpha() or c in "×÷≈±∞·"}
 _SIGNS |= {"≤": r"\leq", "≥": r"\geq", "−": "{-}", "<": "<", ">": ">", "|": "|"}
-_SCRIPTS = rf"[{_SUB}{_SUPER}\u0302-\u0304]"
+_SCRIPTS = rf"[{SUB}{SUPER}\u0302-\u0304]"
 # A Latin letter is mathematics if it stands alone, has a script, or is next to a relation.
 _LATIN = (
     rf"^[A-Za-z]$|(?<![A-Za-z'])[A-Za-z](?={_SCRIPTS}|_\w| [=|<>≈≤≥]|\()|(?<=[ (])[b-z](?![\w'-])"
 )
 _TOKEN = re.compile(
     rf"(?P<letter>{_LATIN}|[{re.escape(''.join(_SIGNS))}])(?P<accent>[\u0302-\u0304])?"
-    rf"(?:_(?P<below>[A-Za-z0-9]+))?|(?P<sub>[{_SUB}]+)|(?P<super>[{_SUPER}]+)"
+    rf"(?:_(?P<below>[A-Za-z0-9]+))?|(?P<sub>[{SUB}]+)|(?P<super>[{SUPER}]+)"
 )
 _IN_FONT = re.compile(r"[A-Za-z0-9\n !#%&'()*+,./:;=?@\[\]-]*")  # the rest of ASCII is misplaced
 
@@ -84,7 +82,7 @@ def marked_up(words: str) -> str | None:
 
 def _maths(token: re.Match[str]) -> str:
     if token["letter"] is None:
-        return f"${'_' if token['sub'] else '^'}{{{token[0].translate(_PLAIN_SCRIPT)}}}$"
+        return f"${'_' if token['sub'] else '^'}{{{token[0].translate(PLAIN_SCRIPT)}}}$"
     source = _SIGNS.get(token["letter"], token["letter"])
     if token["accent"]:
         source = f"{_ACCENTS[token['accent']]}{{{source}}}"

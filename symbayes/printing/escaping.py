@@ -9,10 +9,10 @@ from itertools import groupby
 
 from symbayes.printing.letters import SIGNS, SUBSCRIPTS, SUPERSCRIPTS
 
-_SUB, _SUPER = "".join(SUBSCRIPTS.values()), "".join(SUPERSCRIPTS.values())
-_PLAIN_SCRIPT = str.maketrans(_SUB + _SUPER, "".join([*SUBSCRIPTS, *SUPERSCRIPTS]))
+SUB, SUPER = "".join(SUBSCRIPTS.values()), "".join(SUPERSCRIPTS.values())
+PLAIN_SCRIPT = str.maketrans(SUB + SUPER, "".join([*SUBSCRIPTS, *SUPERSCRIPTS]))
 # A run of subscripts or of superscripts, or one character with its accents.
-_UNIT = rf"[{_SUB}]+|[{_SUPER}]+|.[\u0300-\u036f]*"
+_UNIT = rf"[{SUB}]+|[{SUPER}]+|.[\u0300-\u036f]*"
 _WORDS_OR_UNIT = re.compile(rf"[A-Za-z0-9 .,]+(?![\u0300-\u036f])|{_UNIT}")
 
 # Each combining accent as a command in text, and in mathematics if there is one.
@@ -133,8 +133,8 @@ def _decomposed(unit: str) -> tuple[str, str]:
 
 def _maths(unit: str) -> str | None:
     """TeX mathematics for a sign, a Greek letter, an accented letter or some scripts."""
-    if unit[0] in _SUB + _SUPER:
-        return f"{{}}{'_' if unit[0] in _SUB else '^'}{{{unit.translate(_PLAIN_SCRIPT)}}}"
+    if unit[0] in SUB + SUPER:
+        return f"{{}}{'_' if unit[0] in SUB else '^'}{{{unit.translate(PLAIN_SCRIPT)}}}"
     letter, marks = _decomposed(unit)
     accents = [ACCENTS.get(mark, ("", ""))[1] for mark in marks]
     if not all(accents) or not (letter in SIGNS or (letter.isascii() and letter.isalpha())):
@@ -218,8 +218,8 @@ def markdown(text: str, opening: bool = True) -> str:
 def _ascii_unit(unit: str) -> str:
     if unit.isascii() or unit in _ASCII:
         return _ASCII.get(unit, unit)
-    if unit[0] in _SUB + _SUPER:
-        return ("_" if unit[0] in _SUB else "^") + unit.translate(_PLAIN_SCRIPT)
+    if unit[0] in SUB + SUPER:
+        return ("_" if unit[0] in SUB else "^") + unit.translate(PLAIN_SCRIPT)
     letter, _ = _decomposed(unit)
     if letter in SIGNS:
         return SIGNS[letter].ascii

@@ -45,6 +45,7 @@ from symbayes.exact.factoring import cancel
 from symbayes.exact.scalars import Expr, Scalar, Symbol, from_sympy, to_sympy, variable
 from symbayes.explanation.letters.formulas import ending, figure, introduced_once
 from symbayes.printing import text
+from symbayes.printing.printed import Printed
 
 ESTIMATE = Label("Bayes estimate")
 _CONCLUSION = "That value is the estimate."
@@ -109,24 +110,16 @@ class _Ledger:
         return next((e for e in chains if e.sides[0] == result.label), None)
 
     def steps(self, result: Worked) -> list[Step]:
-        tables = [_as_printed(s) for s in self.seen if s.table]
+        tables = {Printed.of(s).only() for s in self.seen if s.table}
         own = (s for s in self.own[id(result)] if s not in self.seen)
-        new = [s for s in own if not s.table or s.equations or _as_printed(s) not in tables]
+        new = [s for s in own if not s.table or s.equations or Printed.of(s) not in tables]
         self.seen += new
         return new
 
 
-def _as_printed(s: Step) -> list[str]:
-    """The words and cells of a step with a table, whose nodes may each equal only itself."""
-    rows = (s.table.header, *filter(None, s.table.rows)) if s.table else ()
-    cells = (s.reason, *(cell for row in rows for cell in row))
-    return [text.inline(Label("", arguments=cell)) for cell in cells]
-
-
 def _reads_alike(first: Step, second: Step) -> bool:
     """Their reasons, whose numbers may each equal only itself."""
-    printed = (text.inline(Label("", arguments=s.reason)) for s in (first, second))
-    return first.reason == second.reason or len({*printed}) == 1
+    return first.reason == second.reason or text.prose(first.reason) == text.prose(second.reason)
 
 
 def _named(name: str) -> str:

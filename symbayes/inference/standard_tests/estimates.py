@@ -17,7 +17,7 @@ from symbayes.errors import DivergenceError
 from symbayes.exact.columns import Column
 from symbayes.exact.scalars import Expr, Scalar
 from symbayes.explanation.lessons.standard_tests.t_summary import G
-from symbayes.inference.standard_tests.sentences import figure, telling_digits
+from symbayes.inference.standard_tests.sentences import fixed_digits, telling_digits
 from symbayes.printing.decimals import DIGITS
 from symbayes.results.result import Result
 from symbayes.results.tables import Summary
@@ -83,7 +83,7 @@ def _row(d: Distribution, mass: Any) -> tuple[Prose, ...]:
     digits = telling_digits(ends, DIGITS)
 
     def written(value: Kernel) -> Prose:
-        return in_decimals(value) if digits == DIGITS else (figure(value, digits),)
+        return in_decimals(value) if digits == DIGITS else (fixed_digits(value, digits),)
 
     return _cell(d.mean, written), _cell(d.std, in_decimals), *map(written, ends)
 

@@ -33,7 +33,7 @@ class Sentence(Passage):
         return NumberStyle(numbers, style.digits).written([self._words])
 
 
-def figure(value: Kernel, digits: int = _DIGITS) -> Node:
+def fixed_digits(value: Kernel, digits: int = _DIGITS) -> Node:
     """A decimal that keeps these digits in any style."""
     return quoted(value, Decimal(significant(value, digits)))
 
@@ -50,7 +50,7 @@ def evidence(wording: Wording, factor: Kernel) -> Prose:
     relation = " = " if significant(ratio, _DIGITS).exact else " ≈ "
     return (
         *(*words, f", gave {strength(ratio)} evidence for ", *winner, " rather than ", *loser),
-        *(", ", label, relation, figure(ratio)),
+        *(", ", label, relation, fixed_digits(ratio)),
     )
 
 
@@ -58,7 +58,7 @@ def estimate(wording: Wording, parameter: Expr, effect: Distribution) -> Prose:
     """A clause on the size of the effect, with enough digits to tell its numbers apart."""
     values = [result.kernel for result in (*effect.interval(), effect.median())]
     digits = _DIGITS if effect.univariate.discrete else telling_digits(values, _DIGITS)
-    lower, upper, median = (figure(value, digits) for value in values)
+    lower, upper, median = (fixed_digits(value, digits) for value in values)
     name = (f"{wording.parameter} ", quoted_expression(parameter))
     return (
         *("; under ", Label("H", "1"), ", ", *name[: 1 + parameter.is_Symbol]),

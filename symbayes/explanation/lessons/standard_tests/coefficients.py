@@ -41,7 +41,7 @@ from symbayes.explanation.lessons.standard_tests.design import (
     predictor,
     slope,
 )
-from symbayes.explanation.lessons.standard_tests.fit import FitLetters, Places, figure
+from symbayes.explanation.lessons.standard_tests.fit import FitLetters, Places, statistic
 from symbayes.explanation.lessons.standard_tests.own_lesson import OwnLesson
 from symbayes.explanation.lessons.standard_tests.t_summary import VARIANCE, G
 from symbayes.explanation.lessons.statement_steps import proportional
@@ -58,7 +58,7 @@ _INVERSE = inverse(Product((transpose(_X), _X)))
 
 
 def _is(letter: Scalar, legend: Legend) -> Node:
-    return Label("", arguments=(show(letter), " = ", figure(legend.value(letter))))
+    return Label("", arguments=(show(letter), " = ", statistic(legend.value(letter))))
 
 
 class CoefficientLesson(OwnLesson):
@@ -224,7 +224,7 @@ class CoefficientLesson(OwnLesson):
                 chains.append(Equation((Leaf(letter), formula), where=((letter, formula),)))
             else:
                 legend.set(letter, value := cancel(legend.value(meanings[letter])))
-                chains.append(legend.in_numbers(equation(Leaf(letter), formula, figure(value))))
+                chains.append(legend.in_numbers(equation(Leaf(letter), formula, statistic(value))))
         given = naming.conditional(x, (Leaf(G), ", data") if mixed else ("data",))
         words += (" Given ", Leaf(z.v), ", ", Leaf(x), " is normal, and integrating ", Leaf(z.v))
         words += (" out leaves a Student t: ", given, " ~ ", show_named(*named), ".")

@@ -64,7 +64,7 @@ class Fit(NamedTuple):
     factor: Kernel
 
 
-def figure(value: Scalar) -> Node:
+def statistic(value: Scalar) -> Node:
     """A statistic of the data, whose fraction would say nothing."""
     kernel = as_kernel(value)
     return Quantity(decimal(kernel, 4), kernel)
@@ -95,7 +95,7 @@ class FitLetters:
 
     def with_numbers(self, node: Node) -> Node:
         values = {x: show(value) for x, value in self.legend.values.items()}
-        return put_in(node, values | {min(symbols_of(self.share)): figure(self.r_squared)})
+        return put_in(node, values | {min(symbols_of(self.share)): statistic(self.r_squared)})
 
     @property
     def r_squared(self) -> Scalar:
@@ -204,7 +204,7 @@ class FitLetters:
 
     def fit_words(self) -> Prose:
         """p = 2, and least squares gives R² = 0.7."""
-        share = Label("", arguments=(show(self.share), " = ", figure(self.r_squared)))
+        share = Label("", arguments=(show(self.share), " = ", statistic(self.r_squared)))
         return (*self.values(self.p), ", and least squares gives ", share)
 
     @property
@@ -283,7 +283,7 @@ def wording(design: Design, terms: Sequence[str], against: Sequence[str]) -> Wor
     z = FitLetters(design, design.places(terms or against))
     summary = z.values(z.n)
     if bool(terms) != bool(against):
-        summary += (", ", Label("", arguments=(show(z.share), " = ", figure(z.r_squared))))
+        summary += (", ", Label("", arguments=(show(z.share), " = ", statistic(z.r_squared))))
     if design.scale is None:
         prior: Prose = ("Zellner's prior of ", *z.values(variable(G)), " on the slopes")
     else:

@@ -11,6 +11,7 @@ import mpmath
 from sympy.core.cache import clear_cache
 
 ROUNDS = 5
+ROUND_SECONDS = 0.3  # a short job repeats for so long, in every language alike
 
 
 class MissingError(Exception):
@@ -29,11 +30,11 @@ def _run(command, script):
 
 
 def maxima(calls):
-    # Its clock is coarse, so a short job repeats until half a second has passed.
     script = f"""
     display2d: false$ fpprec: 60$ work() := [{", ".join(calls)}]$
     for round thru {ROUNDS} do block([start: elapsed_real_time(), count: 0],
-      while elapsed_real_time() - start < 0.5 do (answers: work(), count: count + 1),
+      while elapsed_real_time() - start < {ROUND_SECONDS} do
+        (answers: work(), count: count + 1),
       print("@time", (elapsed_real_time() - start) / count / {len(calls)}))$
     for a in answers do print("@log", float(log(bfloat(a))))$
     """
@@ -45,7 +46,8 @@ def pari(calls):
     default(parisizemax, 2^32);
     area(f) = my(p = intformal(f)); subst(p, x, 1) - subst(p, x, 1/2);
     {{for(round = 1, {ROUNDS}, start = getwalltime(); count = 0;
-      while(getwalltime() - start < 300, answers = [{", ".join(calls)}]; count++);
+      while(getwalltime() - start < {ROUND_SECONDS} * 1000,
+        answers = [{", ".join(calls)}]; count++);
       printf("@time %.9f\\n", (getwalltime() - start) / count / {len(calls)} / 1000.));
     for(i = 1, #answers, printf("@log %.15f\\n", log(answers[i] * 1.)))}}
     """
@@ -57,8 +59,11 @@ def r(calls):
     if (!suppressMessages(require(BayesFactor))) {{ cat("@missing\\n"); quit() }}
     work <- function() c({", ".join(calls)})
     for (round in 1:{ROUNDS}) {{
-      start <- Sys.time(); answers <- work()
-      cat("@time", as.numeric(Sys.time() - start, units = "secs") / {len(calls)}, "\\n")
+      start <- as.numeric(Sys.time()); count <- 0
+      while ((seconds <- as.numeric(Sys.time()) - start) < {ROUND_SECONDS}) {{
+        answers <- work(); count <- count + 1
+      }}
+      cat("@time", seconds / count / {len(calls)}, "\\n")
     }}
     cat(sprintf("@log %.15f\\n", answers), sep = "")
     """
@@ -69,13 +74,15 @@ def python(function, inputs):
     """Time a Python function, with SymPy's cache cleared before each call."""
     rounds = []
     while len(rounds) < ROUNDS and sum(rounds) < 5:
-        rounds.append(0.0)
-        answers = []
-        for arguments in inputs:
-            clear_cache()
-            start = time.perf_counter()
-            answers.append(function(*arguments))
-            rounds[-1] += time.perf_counter() - start
+        seconds, count, end = 0.0, 0, time.perf_counter() + ROUND_SECONDS
+        while time.perf_counter() < end:
+            answers, count = [], count + 1
+            for arguments in inputs:
+                clear_cache()
+                start = time.perf_counter()
+                answers.append(function(*arguments))
+                seconds += time.perf_counter() - start
+        rounds.append(seconds / count)
     return min(rounds) / len(inputs), [_log(answer) for answer in answers]
 
 

@@ -12,7 +12,9 @@ from symbayes.exact.scalars import Scalar
 
 def is_collection(values: object) -> bool:
     """Whether something holds several values, rather than being one."""
-    if isinstance(values, str | bytes) or getattr(type(values), "_sympy_", None):
+    if type(values) in (list, tuple):
+        return True
+    if isinstance(values, (str, bytes)) or getattr(type(values), "_sympy_", None):
         return False
     several = isinstance(values, Iterable) or hasattr(values, "__array__") or is_frame(values)
     return several and getattr(values, "ndim", 1) != 0

@@ -26,7 +26,7 @@ _SMALL_FRACTION = 10**8  # numerator × denominator of a small fraction
 _MOST_PLACES = 120  # of a decimal that is found in an array
 _CLOSE = 1e-9  # of a last digit; far above the rounding error of a comparison
 _BLOCK = 2**14  # floats, whose working arrays stay in the processor's cache
-_SPARSE = 97  # one item in so many is tried before the rest
+_SPARSE = 1000  # items, at most, that are tried before the rest
 
 
 def _decimal(text: str) -> Ratio:
@@ -89,12 +89,16 @@ def decimals(xs: Any) -> tuple[Any, Any, Any]:
 
 def _places(size: Any) -> int | None:
     """The decimal places of an array, if all its items are the floats of short decimals."""
-    greatest = size.max(initial=0)
-    for k in range(_MEANT_DIGITS):
-        if not greatest < (10 ** (_MEANT_DIGITS - k) if k else 2**53):
+    import numpy
+
+    if not (greatest := size.max(initial=0)) < 2**53:
+        return None
+    scales, few = 10.0 ** numpy.arange(_MEANT_DIGITS), size[:: 1 + size.size // _SPARSE, None]
+    for k in ((few * scales).round() / scales == few).all(axis=0).nonzero()[0].tolist():
+        if k and not greatest < 10 ** (_MEANT_DIGITS - k):
             break
-        if all(((xs * 10**k).round() / 10**k == xs).all() for xs in (size[::_SPARSE], size)):
-            return k
+        if few.size == size.size or ((size * 10**k).round() / 10**k == size).all():
+            return int(k)
     return None
 
 

@@ -96,9 +96,9 @@ def read_scalar(value: Any, what: str) -> Scalar:
     >>> [read_scalar(x, "x") for x in (0.1, 1 / 3, "1e-3", 0.1 + 0.2, 1 - 1e-12)]
     [1/10, 1/3, 1/1000, 3/10, 999999999999/1000000000000]
     """
-    if isinstance(value, fmpq | Poly):
+    if isinstance(value, (fmpq, Poly)):  # a union would be built at each call
         return value
-    if isinstance(value, int | fmpz):
+    if isinstance(value, (int, fmpz)):
         return fmpq(value)
     if isinstance(value, sympy.Basic):
         return _read_symbolic(value, what)
@@ -106,7 +106,7 @@ def read_scalar(value: Any, what: str) -> Scalar:
         if not math.isfinite(value):
             raise _not_finite(value, what)
         return fmpq(*floats.meant(float(value)))
-    if isinstance(value, str | Decimal):
+    if isinstance(value, (str, Decimal)):
         return _read_text(str(value), what)
     if is_missing(value):
         raise missing(value, what)

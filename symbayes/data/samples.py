@@ -189,7 +189,10 @@ class Tally:
 
     def power_sum(self, k: int) -> Scalar:
         """Σ x^k over the observations, for k ≥ 0."""
-        parts = [fmpq(_power_sum(ps, k), q**k) * count for q, count, ps in self._batches]
+        sums: dict[int, Any] = {}
+        for q, count, numerators in self._batches:
+            sums[q] = sums.get(q, 0) + _power_sum(numerators, k) * count
+        parts = [top * fmpq(1, q**k) for q, top in sums.items()]
         total: Scalar = balanced(operator.add, parts, fmpq())
         others = [x**k * self._listed[x] for x in self.irrational]
         return add((total, *others)) if others else total
@@ -215,8 +218,8 @@ class Tally:
         """Values that bound the sample: the least and greatest rational, and all the others."""
         if not self._batches:
             return self.irrational
-        least = min(fmpq(min(numerators), q) for q, _, numerators in self._batches)
-        greatest = max(fmpq(max(numerators), q) for q, _, numerators in self._batches)
+        ends = [fmpq(end(ps), q) for q, _, ps in self._batches for end in (min, max)]
+        least, greatest = min(ends), max(ends)
         return ((least,) if least == greatest else (least, greatest)) + self.irrational
 
     @cached_property

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import TypeAlias
 
 import sympy
+from flint import fmpq
 
 from symbayes.algebra.factors import Function, Indicator
 from symbayes.algebra.kernel import Base, Factor, Kernel, Total, base_symbols
@@ -91,6 +92,8 @@ def is_plain_formula(term: Term) -> bool:
     """Whether it is plain at a glance that it holds no table, no condition and no branches."""
     kernel = term.kernel
     for s in (kernel.exponent, *kernel.powers, *kernel.powers.values()):
+        if type(s) is fmpq or (type(s) is Poly and s.slopes):  # nearly all
+            continue
         for part in s.arguments if isinstance(s, Function) and s.symbols else (s,):
             if isinstance(part, Factor) and part.symbols:
                 return False

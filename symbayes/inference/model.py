@@ -79,8 +79,8 @@ class Model(Passage):
         self.likelihood = Likelihood.read(likelihood)
         self.joint_prior = prior if isinstance(prior, Prior) else Prior.read(prior, self.likelihood)
         for factor in self.likelihood.factors or (self.likelihood,):
-            support = Term(ONE, Region(conditions=factor.support))
-            self.joint_prior.require_fit((*factor.terms, support), "the likelihood")
+            support = (Term(ONE, Region(conditions=factor.support)),) if factor.support else ()
+            self.joint_prior.require_fit((*factor.terms, *support), "the likelihood")
         self.likelihood.require_valid_on(self.joint_prior.terms)
         require_assumptions(self.parameters, self.joint_prior.terms)
 

@@ -250,6 +250,8 @@ class Result(Passage):
 
     def _remarks(self) -> list[str]:
         """Why parts of the value have no closed form. Seeking one for each has one time limit."""
+        if self.kernel.closed:
+            return []
         deadline, remarks = time.monotonic() + limits.SEEKING_SECONDS, []
         for factor in open_factors(self.kernel):
             if time.monotonic() > deadline:

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 __all__ = ["DeferredModule", "cached_property", "kept_on_argument"]
 
 T = TypeVar("T")
+_assign = object.__setattr__
 
 if TYPE_CHECKING:
     from functools import cached_property  # noqa: TID251
@@ -25,7 +26,8 @@ else:
         def __get__(self, instance: Any, owner: type | None = None) -> Any:
             if instance is None:
                 return self
-            value = instance.__dict__[self.name] = self.func(instance)
+            # Not through `__dict__`, which once it is built slows every attribute of the instance.
+            _assign(instance, self.name, value := self.func(instance))
             return value
 
 

@@ -39,6 +39,7 @@ from symbayes.errors import (
     OutsideSupportError,
     UnsolvedError,
 )
+from symbayes.exact import balls
 from symbayes.exact.scalars import (
     NO_SYMBOLS,
     Poly,
@@ -77,7 +78,7 @@ class Family(Distribution, Catalogued):
     elicited: Elicited | None = None
     """How its arguments were found."""
 
-    _fractions: frozenset[Scalar] = frozenset()
+    _fractions: tuple[Scalar, ...] = ()
     """The arguments that were typed as fractions, which a sentence leaves so."""
 
     _inner_methods = (
@@ -112,10 +113,10 @@ class Family(Distribution, Catalogued):
         """Any number or formula, or a column of them, which is read as one formula in entries.
         `name` must be the constructor's keyword for it."""
         what, value = f"{type(self).__name__}'s {name}", spread(value)
-        if isinstance(value, int | fmpq | Poly | sympy.Basic) or not is_collection(value):
+        if isinstance(value, (int, fmpq, Poly, sympy.Basic)) or not is_collection(value):
             scalar = read_scalar(value, what)
             if "/" in value if isinstance(value, str) else getattr(value, "denominator", 1) != 1:
-                self._fractions |= {scalar}
+                self._fractions += (scalar,)
         else:
             scalar, self.columns = (self.columns or Columns()).with_argument(value, what)
         self._record(name, scalar)
@@ -130,7 +131,8 @@ class Family(Distribution, Catalogued):
         if symbols := NO_SYMBOLS.union(*map(symbols_of, values)):
             self.parameters |= symbols if self.columns is None else self.columns.inside(symbols)
             require_distinct_names(self.parameters)
-            self.requirements += covered(values, symbols)
+            if needs := covered(values, symbols):
+                self.requirements += needs
 
     def _by_name(self, unnamed: tuple[Any, ...], usage: str, **options: Any) -> tuple[str, Any]:
         """The one keyword that was given, of those on whose meaning books disagree."""
@@ -147,6 +149,8 @@ class Family(Distribution, Catalogued):
         self, s: Scalar, relation: Relation, name: str, demand: str, whole: bool = False
     ) -> None:
         """Check now that s is in `relation` to zero, or keep that for when a prior is known."""
+        if isinstance(s, fmpq) and s.p > 0 and relation != "==" and not (whole and s.q != 1):
+            return
         words = f"{type(self).__name__}'s {name} must {demand}"
         if self.columns is not None and self.columns.vary(s):
             needs = Requirement(s, relation, words, whole)
@@ -249,7 +253,7 @@ class Family(Distribution, Catalogued):
             for margin in _tightest(margins):
                 if symbols_of(margin):
                     yield Condition(margin)
-                elif not Condition(margin).holds():
+                elif balls.sign(margin) < 0:
                     self._refuse(sample, self._is_outside)
 
     def _is_outside(self, x: Scalar) -> bool:

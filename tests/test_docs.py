@@ -49,6 +49,7 @@ def test_examples(page, tmp_path, monkeypatch):
         ("swiss_francs", "4880658573650780124291781908964283370794987/"),
         ("exam", "Chloé: exam/test-Chloé.tex"),
         ("sleep_t_test", "17.258880267773949192"),
+        ("trial_design", "40                17        0.0633            0.8659"),
     ],
 )
 def test_worked_example(name, answer, tmp_path):

@@ -125,6 +125,7 @@ class Factor:
 
 
 Base: TypeAlias = fmpq | Poly | Factor
+_NO_BASES: frozenset[Base] = frozenset()
 
 
 class Kernel:
@@ -241,22 +242,20 @@ class Kernel:
     @cached_property
     def flat(self) -> Kernel:
         """The kernel with every factor unfolded, and whatever then cancels gone."""
-        inners: dict[Base, Kernel] = {
-            base: inner
-            for base in self.powers
+        inners = [
+            (base, e, inner)
+            for base, e in self.powers.items()
             if isinstance(base, Factor) and (inner := base.unfolded) is not None
-        }
+        ]
         if not inners:
             return self
         # The outermost first, so that what cancels early is never unfolded. In a chain of updates
         # each normaliser holds all the earlier ones, whose exponents would otherwise double.
-        held = (
-            {base for inner in inners.values() for base in inner.powers} if len(inners) > 1 else ()
-        )
+        held = _NO_BASES.union(*[inner.powers for *_, inner in inners]) if inners[1:] else ()
         opened = [
             (base, value_power(inner.flat, e) if as_integer(e) is None else inner**e)
-            for base, e in self.powers.items()
-            if (inner := inners.get(base)) is not None and base not in held
+            for base, e, inner in inners
+            if base not in held
         ]
         return self.rewritten(opened).flat
 

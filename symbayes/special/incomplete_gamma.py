@@ -8,7 +8,7 @@ from typing import ClassVar
 import sympy
 from flint import acb, arb, fmpq
 
-from symbayes.algebra.factors import Function
+from symbayes.algebra.factors import Function, Tail
 from symbayes.algebra.kernel import ONE, ZERO, Kernel, as_kernel, exponential, gamma, power
 from symbayes.exact import balls
 from symbayes.exact.balls import Ball, Point
@@ -37,7 +37,7 @@ _SHORT_GAMMA = 100  # digits of a Γ(a) that is written out, so that it can canc
 
 
 @record
-class NormalCdf(tails.Tail):
+class NormalCdf(Tail):
     """Φ(z), the probability that a standard normal variable is below z."""
 
     name = "normal_cdf"
@@ -78,7 +78,7 @@ class NormalCdf(tails.Tail):
 
 
 @record
-class _IncompleteGamma(tails.Tail):
+class _IncompleteGamma(Tail):
     upper: ClassVar[bool]
     a: Scalar
     x: Scalar

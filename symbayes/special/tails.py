@@ -6,7 +6,6 @@ from typing import TypeAlias
 
 from flint import acb, arb, fmpq, fmpz
 
-from symbayes.algebra.factors import Tail as Tail
 from symbayes.exact import balls
 from symbayes.exact.balls import Ball
 from symbayes.exact.binary_splitting import ratio_series

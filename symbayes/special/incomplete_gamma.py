@@ -239,4 +239,4 @@ def _continued_fraction(side: int, a: arb, x: arb) -> arb | None:
     for n in range(depth - 1, 0, -1):
         ratio = n / (c + dc * n + (e - n if de else e) * ratio)
     found: arb = 1 / (c + e * ratio)
-    return found if tails.sharp(found) or tails.accurate(found) else None
+    return found if tails.sharp(found) or is_accurate(found) else None

@@ -1,7 +1,9 @@
 """The regularised incomplete beta function: certified at any size, and exact where it can be."""
 
 import math
+from collections import Counter
 from functools import lru_cache, partial
+from typing import TypeAlias
 
 import sympy
 from flint import acb, arb, arb_poly, fmpq
@@ -32,6 +34,11 @@ from symbayes.special import tails
 _MOST_SERIES_TERMS = 4000  # past this, quadrature is quicker
 _MOST_POLYNOMIAL_TERMS = 100  # of a tail that Arb sums in microseconds
 _MOST_LOST_NATS = 600  # the natural logarithm of what 1 less the other tail may lose
+_VISITS = 3  # to a range, after which its Taylor polynomial is likely to repay its making
+_LEAST_FLOAT, _LEAST_GAP = 1e-100, 2.0**-10  # nearer to 1, x has lost digits that 1 − x has
+
+_Range: TypeAlias = tuple[float, float, int]
+"""Its centre and its width, and the precision."""
 
 
 @record
@@ -193,7 +200,8 @@ class LowerTail:
     """I_x(a, b) below the mean, to at most the precision at which it was made.
 
     It is x^a (1 − x)^(b − 1) / (a B(a, b)) times F(1 − b, 1; a + 1; −w), in the odds w. The
-    coefficients of that series are the same at every x, so they are kept.
+    coefficients of that series are the same at every x, so they are kept. A quadrature asks for
+    many points close together, so a short range that has had a few gets a Taylor polynomial.
     """
 
     def __init__(self, a: arb, b: arb) -> None:
@@ -201,9 +209,55 @@ class LowerTail:
         self._scale = (a + b).gamma() * a.rgamma() * b.rgamma()
         self._bits, self._coefficients = balls.precision(), [arb(1)]
         self._polynomials: dict[int, arb_poly] = {}
+        self._floats = float(a), float(b)
+        self._sizes = {0: 0.0}  # the logarithms of some coefficients
+        self._visits: Counter[_Range] = Counter()
+        self._taylors: dict[_Range, tuple[arb, arb, arb_poly] | None] = {}
 
     def __call__(self, x: arb, y: arb) -> arb | None:
         """The value at x, where y = 1 − x; None if no quick way is known."""
+        if (near := self._range(float(x))) and (found := self._taylor(near)):
+            centre, reach, polynomial = found
+            if abs(step := x - centre) < reach:
+                return polynomial(step)
+        return self._alone(x, y)
+
+    def _range(self, x: float) -> _Range | None:
+        """One that holds x, over which the density changes little."""
+        a, b = self._floats
+        if not (_LEAST_FLOAT < x < 1 - _LEAST_GAP and a + b < 1 / _LEAST_FLOAT):
+            return None
+        u, v = (a + 1) / x, (b + 1) / (1 - x)
+        rate = max(abs(u - v) / 2, 2 * math.sqrt(u / x + v / (1 - x)), 16 / x, 16 / (1 - x))
+        width = math.ldexp(1, -math.frexp(rate)[1])
+        return (x // width + 0.5) * width, width, balls.precision()
+
+    def _taylor(self, near: _Range) -> tuple[arb, arb, arb_poly] | None:
+        if near not in self._taylors:
+            self._visits[near] += 1
+            if self._visits[near] < _VISITS:
+                return None
+            self._taylors[near] = self._expanded(arb(near[0]), arb(near[1]))
+        return self._taylors[near]
+
+    def _expanded(self, c: arb, width: arb) -> tuple[arb, arb, arb_poly] | None:
+        """The density f has x(1 − x) f′ = (a − 1 − (a + b − 2)x) f, which gives its coefficients.
+        Cauchy's estimate on a wider disc bounds the rest."""
+        p, q, d, reach, disc = self.a - 1, self.b - 1, 1 - c, width * 9 / 16, width * 8
+        if not (disc < c and disc < d) or (value := self._alone(c, d)) is None:
+            return None
+        bend = abs(p) / (c - disc) ** 2 + abs(q) / (d - disc) ** 2
+        rise, ratio = (abs(p / c - q / d) + bend * disc / 2) * disc, reach / disc
+        count = int(float((rise + balls.precision() * math.log(2)) / -ratio.log())) + 1
+        f, before = [self._scale * c**p * d**q], arb()
+        lead, tilt, spread, size = p * d - q * c, d - c, c * d, p + q + 1
+        for k in range(count - 1):
+            f.append(((lead - tilt * k) * f[k] + (k - size) * before) / (spread * (k + 1)))
+            before = f[k]
+        rest = f[0] * rise.exp() * reach * ratio**count / (1 - ratio) / count
+        return c, reach, arb_poly(f).integral() + (value + rest * arb(0, 1))
+
+    def _alone(self, x: arb, y: arb) -> arb | None:
         a, b = self.a, self.b
         if not (x > 0 and y > 0):
             return None
@@ -223,16 +277,20 @@ class LowerTail:
         """Its terms fall faster and faster until they alternate, and from then on, by Euler's
         integral, the remainder is less than the first term left out."""
         a, b, known = self.a, self.b, self._coefficients
-        odds, above, below = float(w), float(b) - 1, float(a) + 1  # floats only guide the length
-        small, count = arb(2) ** -balls.precision(), 0
-        while not abs(term := known[count] * w**count) < small:
+        odds, above, below = float(w), self._floats[1] - 1, self._floats[0] + 1
+        fall = math.log(odds) if 0 < odds < math.inf else float(w.log())
+        small, count = -balls.precision() * math.log(2), 0  # floats only guide the length
+        while not self._sizes[count] + count * fall < small:
             if count > _MOST_SERIES_TERMS or not odds * abs(above - count) < below + count:
                 return None
             count += 4 + count // 6
-            if len(known) <= count:
+            if count not in self._sizes:
                 with balls.working(self._bits):  # a rough call may come before a fine one
                     for k in range(len(known), count + 1):
                         known.append(known[-1] * (b - k) / (a + k))
+                size = known[count].abs_upper()
+                self._sizes[count] = float(size.log()) if size > 0 else -math.inf
+        term = known[count] * w**count
         if count not in self._polynomials:
             self._polynomials[count] = arb_poly(known[:count])
         gap = 1 - (w * (b - count - 1) / (a + count + 1)).max(arb())

@@ -476,15 +476,13 @@ class Compiler:
 
 def _keeping_last(cdf: Callable[[arb, arb], _Value]) -> Callable[[arb, arb], _Value]:
     """An integrand may hold a cdf many times, and asks for all of them at each point in turn."""
-    last: dict[tuple[arb, arb, int], _Value] = {}
+    last: list[tuple[tuple[arb, arb, int], _Value]] = []  # a ball is slow to hash
 
     def at(p: arb, q: arb) -> _Value:
-        if not p.is_finite():  # it has no hash
-            return cdf(p, q)
-        if (place := (p.mid(), p.rad(), balls.precision())) not in last:
-            last.clear()
-            last[place] = cdf(p, q)
-        return last[place]
+        place = p.mid(), p.rad(), balls.precision()
+        if not last or (known := last[0])[0] != place:
+            last[:] = [known := (place, cdf(p, q))]
+        return known[1]
 
     return at
 

@@ -143,3 +143,15 @@ def test_the_beta_series_agrees_with_mpmath(a, b, percent):
         found = LowerTail(arb(a) / 2, arb(b) / 2)(arb(point), arb(1 - point))
         truth = mp.betainc(a / 2, b / 2, 0, mp.mpf(int(point.p)) / int(point.q), regularized=True)
         assert found is None or (found.overlaps(arb(str(truth))) and found.rel_accuracy_bits() > 60)
+
+
+@pytest.mark.parametrize(("a", "b"), [(0.5, 0.5), (3, 0.25), (30, 70), (400.5, 9000), (900, 4)])
+def test_a_tail_at_many_close_points(a, b):
+    mean = a / (a + b)
+    with balls.working(90), mpmath.workdps(50):
+        tail = LowerTail(arb(a), arb(b))
+        for start in (mean * 0.999, mean * 0.7, mean / 1000):
+            for x in (start * (1 - i / 2**13) for i in range(12)):
+                found = tail(arb(x), 1 - arb(x))
+                true = arb(str(mpmath.betainc(a, b, 0, x, regularized=True)))
+                assert found.overlaps(true) and found.rel_accuracy_bits() > 66

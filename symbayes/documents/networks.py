@@ -205,7 +205,7 @@ def _table(part: Distribution) -> Table | None:
     points = part.univariate.points() if isinstance(part, Discrete) else None
     if points is None or len(points.values) > _MOST_VALUES:
         return part.table()
-    shares = [part.univariate.probability_of(points, i) for i in range(len(points.values))]
+    shares = [*part.univariate.probabilities(points)]
     header = (naming.names(part.variables), *((figure_of(v),) for v in points.values))
     return Table(header, ((("probability",), *column(shares)),))
 

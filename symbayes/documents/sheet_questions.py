@@ -443,7 +443,7 @@ class SheetQuestions:
         try:
             best = self.posterior.mode()
         except InputError:  # a tie
-            shares = [dist.probability_of(points, i) for i in range(len(points.values))]
+            shares = [*dist.probabilities(points)]
             top = max(shares, key=lambda share: significant(share, 15).face_value)
             tied = [v for v, p in zip(points.values, shares, strict=True) if not sign(p - top)]
             words = (*clauses((figure_of(v),) for v in tied), " tie, with probability ")

@@ -61,7 +61,7 @@ def _draws(law: Distribution, shares: Sequence[fmpq], places: int) -> list[Scala
     interquartile range."""
     dist = law.univariate
     if points := dist.points():
-        masses = (dist.probability_of(points, i) for i in range(len(points.values)))
+        masses = dist.probabilities(points)
         tops = [*accumulate(significant(mass, 15).face_value for mass in masses)]
         return [points.values[bisect_left(tops, share * tops[-1])] for share in shares]
     unit = _spread(law) - places if dist.continuous else 0

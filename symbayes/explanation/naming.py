@@ -421,7 +421,7 @@ def few_values(dist: Univariate) -> Prose:
     points = None if dist.symbols else dist.points()
     if points is None or not 1 < len(points.values) <= MOST_DESCRIBED_PIECES:
         return ()
-    shares = [dist.probability_of(points, i) for i in range(len(points.values))]
+    shares = [*dist.probabilities(points)]
     values = (" takes the values ", *listed(map(quoted, points.values)))
     if all(share == shares[0] for share in shares):
         return (*values, " with equal probabilities")

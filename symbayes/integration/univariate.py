@@ -1,6 +1,6 @@
 """One variable's distribution, in the form that quantiles, modes, draws and plots work from."""
 
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 from contextlib import suppress
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
@@ -270,6 +270,10 @@ class Univariate:
             return None
         found = Points.unweighted(values)
         return found if found.labelled else Points(tuple(sorted_values(values)), found.weights)
+
+    def probabilities(self, points: Points) -> Iterator[Kernel]:
+        """That of each of `points()`, in their order."""
+        return (self.probability_of(points, i) for i in range(len(points.values)))
 
     def probability_of(self, points: Points, i: int) -> Kernel:
         """The probability of the i-th of `points()`."""

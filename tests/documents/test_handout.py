@@ -37,7 +37,7 @@ from symbayes import (
 )
 from symbayes.derivation.tree import Equation, Step
 from symbayes.documents.blocks import Heading, Picture
-from symbayes.documents.handout import SECTIONS, Handout
+from symbayes.documents.handout_writers import SECTIONS, Handout
 from symbayes.printing.number_style import NumberStyle
 from symbayes.verification.verifier import verify
 

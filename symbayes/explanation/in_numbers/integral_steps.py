@@ -58,6 +58,11 @@ _HEAP = (
 _BOARD_DIGITS = 40  # of fractions whose arithmetic is shown as if done by hand
 
 
+def show_cells(worked: Worked) -> Node:
+    """An integral as the sum of its cells, each with its constant gathered."""
+    return show_integral([reduced(part.term) for part in worked.parts], worked.value)
+
+
 def working(worked: Worked, label: Node, constant: str = "the constant factor") -> Iterator[Step]:
     """The steps from an integral, once posed, to `label` = its value and decimal.
 

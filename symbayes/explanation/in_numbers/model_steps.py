@@ -30,7 +30,7 @@ from symbayes.exact.scalars import Scalar, Symbol
 from symbayes.explanation import naming
 from symbayes.explanation.in_numbers import distribution_steps
 from symbayes.explanation.in_numbers.hypotheses import Hypotheses
-from symbayes.explanation.in_numbers.integral_steps import assuming, working
+from symbayes.explanation.in_numbers.integral_steps import assuming, show_cells, working
 from symbayes.explanation.tabulating import is_by_cases
 from symbayes.integration.engine import Worked
 
@@ -165,7 +165,7 @@ def normalising(variables: Sequence[Symbol], evidence: Worked) -> Iterator[Step]
         reason = (
             "The posterior is the likelihood times the prior, divided by the marginal likelihood."
         )
-        posed_ = show_integral([reduced(part.term) for part in evidence.parts], evidence.value)
+        posed_ = show_cells(evidence)
         yield step(reason, label, posed_)
         yield from working(evidence, label, "the constants outside the integral")
         if 1 < len(evidence.parts) <= 3:

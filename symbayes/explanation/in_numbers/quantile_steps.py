@@ -11,9 +11,9 @@ from symbayes.algebra.regions import Condition, Interval, Region
 from symbayes.algebra.terms import Term
 from symbayes.derivation.arithmetic import put_in
 from symbayes.derivation.claims import closing, evaluation
-from symbayes.derivation.compact import filled, reduced
+from symbayes.derivation.compact import filled
 from symbayes.derivation.display import decimal, quoted, quoted_end, show, show_value
-from symbayes.derivation.integral_display import posed_as, show_integral, show_over
+from symbayes.derivation.integral_display import posed_as, show_over
 from symbayes.derivation.tree import (
     IT,
     Call,
@@ -36,6 +36,7 @@ from symbayes.derivation.tree import (
 from symbayes.exact.rounding import Digits
 from symbayes.exact.scalars import HALF, Scalar, Symbol, digits_of, unused_symbols, variable
 from symbayes.explanation.brevity import is_long
+from symbayes.explanation.in_numbers.integral_steps import show_cells
 from symbayes.explanation.tabulating import marked
 from symbayes.integration import atoms
 from symbayes.integration.inverse_cdf import Inversion
@@ -154,7 +155,7 @@ def proved(dist: Univariate, q: fmpq, value: Scalar) -> Iterator[Step]:
     t, gap = _letter(dist), value - variable(dist.x)
     words = (*_equation(dist, q, t), " Try ", t, " = ", quoted(value), ".")
     area = dist.mass([Condition(-gap, ">") if q > HALF and not dist.discrete else Condition(gap)])
-    posed = show_integral([reduced(part.term) for part in area.parts], area.value)
+    posed = show_cells(area)
     if not dist.symbols and any(is_long(term.kernel, dist.x) for term in dist.terms):
         relation = " > " if q > HALF and not dist.discrete else " ≤ "
         posed = Quantity(_cdf(dist.x, quoted(value), relation), area.kernel)

@@ -20,7 +20,7 @@ from symbayes.derivation.claims import closing, evaluation
 from symbayes.derivation.compact import reduced
 from symbayes.derivation.display import quoted, show, show_arranged
 from symbayes.derivation.formulas import between, clauses, less, listed, show_expression
-from symbayes.derivation.integral_display import show_integral, throughout
+from symbayes.derivation.integral_display import throughout
 from symbayes.derivation.shortest_forms import arranged, length
 from symbayes.derivation.tree import (
     Equation,
@@ -44,7 +44,7 @@ from symbayes.exact.scalars import Scalar, Symbol, symbols_of, variable
 from symbayes.explanation import naming
 from symbayes.explanation.in_numbers import distribution_steps
 from symbayes.explanation.in_numbers.bayes_table import entries_added
-from symbayes.explanation.in_numbers.integral_steps import assuming, working
+from symbayes.explanation.in_numbers.integral_steps import assuming, show_cells, working
 from symbayes.explanation.in_numbers.iterated import by_iteration, is_at_sight
 from symbayes.explanation.in_numbers.moment_steps import is_certain
 from symbayes.explanation.letters.lettering import shape
@@ -95,7 +95,7 @@ def steps(
         *("Given ", Label("", arguments=(given,)), ", only the values that agree with it are "),
         "left, and they keep their proportions. First find the probability of the condition.",
     )
-    posed = show_integral([reduced(part.term) for part in total.parts], total.value)
+    posed = show_cells(total)
     family = naming.recognise(variables, joint) if len(variables) == 1 else None
     if family and not (
         family.cut or total.kernel.flat.symbols or naming.recognise(variables, found.normalised)
@@ -361,7 +361,7 @@ def _normalising(found: Conditioned, role: str) -> Iterator[Step]:
         yield from _conclusion(found, role, None)
         return
     label = Label("c")
-    posed = show_integral([reduced(part.term) for part in total.parts], total.value)
+    posed = show_cells(total)
     reason = "To make that a distribution, find its total."
     if is_at_sight(total):
         yield from assuming([closing(reason, label, posed, value=total.kernel)], total)

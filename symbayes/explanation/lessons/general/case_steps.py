@@ -283,7 +283,7 @@ def _spelt_out(description: Prose, law: Univariate) -> Prose:
     points = law.points() if isinstance(description[0], str) else None
     if points is None or len(points.values) > _MOST_OUTCOMES:
         return description
-    chances = [law.probability_of(points, i) for i in range(len(points.values))]
+    chances = [*law.probabilities(points)]
     if any(map(is_by_cases, chances)):
         return description
     named = (Label("P", arguments=(quoted(v),)) for v in points.values)

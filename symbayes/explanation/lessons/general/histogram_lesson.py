@@ -12,13 +12,12 @@ from symbayes.algebra.kernel import ONE, Kernel, as_kernel
 from symbayes.algebra.regions import Interval
 from symbayes.algebra.terms import Term, times
 from symbayes.derivation.claims import closing
-from symbayes.derivation.compact import filled, reduced
+from symbayes.derivation.compact import filled
 from symbayes.derivation.display import quoted
-from symbayes.derivation.integral_display import show_integral
 from symbayes.derivation.tree import Label, Leaf, Step, Table, step
 from symbayes.errors import UnsolvedError
 from symbayes.exact.scalars import Symbol
-from symbayes.explanation.in_numbers.integral_steps import working
+from symbayes.explanation.in_numbers.integral_steps import show_cells, working
 from symbayes.explanation.lessons.general.stated_lesson import StatedLesson
 from symbayes.explanation.structure import Structure
 from symbayes.integration.engine import Worked, integrate
@@ -89,7 +88,7 @@ class HistogramLesson(StatedLesson):
                 *("the average of the likelihood there. Take the bin from ", quoted(example.lower)),
                 *(" to ", quoted(example.upper), "."),
             )
-            posed = show_integral([reduced(part.term) for part in worked.parts], worked.value)
+            posed = show_cells(worked)
             yield step(words, label, posed, detail="brief")
             yield from working(worked, label, "the constant in front")
 

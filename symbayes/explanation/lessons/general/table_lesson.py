@@ -7,16 +7,15 @@ from itertools import chain
 
 from symbayes.algebra.kernel import ONE
 from symbayes.algebra.terms import Term
-from symbayes.derivation.compact import reduced
 from symbayes.derivation.display import quoted, show
 from symbayes.derivation.formulas import listed
-from symbayes.derivation.integral_display import show_integral, show_over
+from symbayes.derivation.integral_display import show_over
 from symbayes.derivation.tree import Equation, Label, Leaf, Product, Prose, Step, step
 from symbayes.errors import SymbayesError, UnsolvedError
 from symbayes.exact.scalars import Poly, Scalar, Symbol, symbols_of
 from symbayes.explanation import naming
 from symbayes.explanation.in_numbers.hypotheses import Hypotheses
-from symbayes.explanation.in_numbers.integral_steps import working
+from symbayes.explanation.in_numbers.integral_steps import show_cells, working
 from symbayes.explanation.in_numbers.model_steps import posterior_terms
 from symbayes.explanation.lessons.general.case_steps import Cases
 from symbayes.explanation.lessons.general.stated_lesson import StatedLesson
@@ -160,7 +159,7 @@ def _averaging_steps(table: Hypotheses) -> Iterator[Step]:
         yield nested.tabulated()
         yield nested.total_step(label, "average likelihood")
         return
-    posed = show_integral([reduced(part.term) for part in worked.parts], worked.value)
+    posed = show_cells(worked)
     factors = (*likelihood, *inner.terms)
     if len(factors) == 2 and not more and ONE not in (t.kernel for t in factors):
         data, prior = factors

@@ -14,16 +14,16 @@ from symbayes.algebra.kernel import ONE, Kernel, as_kernel, product, total
 from symbayes.algebra.regions import Integers, Points
 from symbayes.algebra.terms import Term, times
 from symbayes.derivation.claims import closing
-from symbayes.derivation.compact import filled, reduced
+from symbayes.derivation.compact import filled
 from symbayes.derivation.display import quoted_expression
 from symbayes.derivation.formulas import less
 from symbayes.derivation.identities import stated_once
-from symbayes.derivation.integral_display import posed_as, show_integral
+from symbayes.derivation.integral_display import posed_as
 from symbayes.derivation.tree import Equation, Fraction, Label, Leaf, Node, Prose, Step, Table, step
 from symbayes.errors import UnsolvedError
 from symbayes.exact.scalars import Expr, Scalar, Symbol, from_sympy
 from symbayes.explanation.in_numbers.bayes_table import BayesTable, Row, entries, entries_added
-from symbayes.explanation.in_numbers.integral_steps import working
+from symbayes.explanation.in_numbers.integral_steps import show_cells, working
 from symbayes.explanation.lessons.networks.network import Network, said
 from symbayes.explanation.lessons.networks.statement import names
 from symbayes.integration.engine import Worked, integrate
@@ -97,7 +97,7 @@ def _weight(asked: Expr) -> Term:
 
 
 def _posed(worked: Worked) -> Node:
-    return show_integral([reduced(part.term) for part in worked.parts], worked.value)
+    return show_cells(worked)
 
 
 def _is_event(asked: Expr) -> bool:

@@ -25,7 +25,7 @@ from symbayes.exact.scalars import (
 )
 from symbayes.runtime.progress import progress
 
-_0, _1 = fmpq(0), fmpq(1)
+_0 = fmpq(0)
 
 
 class _Unlike(Exception):

@@ -41,7 +41,7 @@ from symbayes.integration.rule import Named
 from symbayes.printing.letters import parts
 from symbayes.runtime.records import record
 
-_0, _1 = fmpq(0), fmpq(1)
+_0 = fmpq(0)
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth")
 
 

@@ -1,4 +1,4 @@
-"""A count whose parameter has a density: its one peak, and its most probable values.
+"""A count whose parameter has a density: its cdf, its one peak and its most probable values.
 
 Each of its probabilities is an integral, so a search must ask for few of them.
 """
@@ -9,8 +9,9 @@ from functools import cache
 
 from flint import fmpq
 
+from symbayes.algebra.continuity import is_continuous
 from symbayes.algebra.evaluation import compare, enclosure, short_value
-from symbayes.algebra.kernel import Kernel, as_kernel, exponential, power
+from symbayes.algebra.kernel import Kernel, as_kernel, exponential, power, total
 from symbayes.algebra.regions import Integers, Interval, Region
 from symbayes.algebra.signs import sign_on
 from symbayes.errors import DivergenceError, SymbayesError, UnsolvedError
@@ -18,12 +19,13 @@ from symbayes.exact.factoring import cancel
 from symbayes.exact.polynomials import derivative
 from symbayes.exact.scalars import Scalar, Symbol, as_integer, symbols_of, variable
 from symbayes.integration.univariate import Univariate
-from symbayes.numerics.concavity import is_log_concave
 from symbayes.numerics.derivatives import elementary_log_slope
 from symbayes.numerics.roots import least_integer
 from symbayes.numerics.sign_changes import positive_on
 
 _FEW_VALUES = 256  # which the engine may take one by one, even for a moment
+_STRIDE = 50  # probabilities that cost about as much as one quadrature
+_MOST_ADDED = 1000
 _NARROW_VARIANCE = 9
 _RATIO_DIGITS = 400
 
@@ -53,6 +55,33 @@ def _probabilities(dist: Univariate) -> Callable[[int], Kernel]:
     return cache(lambda k: dist.at(fmpq(k)).kernel)
 
 
+def cumulative(dist: Univariate) -> Callable[[int], Kernel]:
+    """P(x ≤ k). Near a count that it has been asked about, it adds the probabilities between, if
+    they have a formula, in place of another quadrature."""
+    known: dict[int, Kernel] = {}
+    p, stride = _probabilities(dist), _STRIDE * all(part.kernel.closed for part in dist.parts)
+
+    def at(k: int) -> Kernel:
+        near = min(known, key=lambda j: abs(j - k), default=None)
+        if near is None or abs(k - near) > stride:
+            return known.setdefault(k, dist.between(None, fmpq(k)))
+        between = total(map(p, range(min(k, near) + 1, max(k, near) + 1)))
+        return known[near] + (between if k > near else -between)
+
+    return at
+
+
+def reaches(dist: Univariate, cdf: Callable[[int], Kernel], k: int, q: fmpq) -> bool:
+    """Whether P(x ≤ k) ≥ q. Under a flat prior the two may agree to more digits than quadrature
+    gives, and then the probabilities are added up."""
+    try:
+        return compare(cdf(k), q) >= 0
+    except UnsolvedError:
+        if k > _MOST_ADDED or not all(part.kernel.closed for part in dist.parts):
+            raise
+    return compare(Univariate(dist.x, dist.parts).between(None, fmpq(k)), q) >= 0
+
+
 def summit(dist: Univariate) -> int | None:
     """The first of its most probable values, if the probabilities are proved to rise strictly up to
     it and to fall strictly after the next."""
@@ -75,7 +104,7 @@ def highest_run(dist: Univariate, mass: fmpq) -> tuple[Scalar, Scalar] | None:
     axis, p = dist.terms[0].region.axes[dist.x], _probabilities(dist)
     least, most = as_integer(axis.lower) or 0, as_integer(axis.upper)
     start = round(dist.floating.start_of_run(float(mass)))
-    ends = {top + 1: top - 1}
+    ends, cdf = {top + 1: top - 1}, cumulative(dist)
 
     def end(a: int) -> int:
         """The last value that is as probable as a, sought from a mirror image of the nearest."""
@@ -85,14 +114,14 @@ def highest_run(dist: Univariate, mass: fmpq) -> tuple[Scalar, Scalar] | None:
             ends[a] = least_integer(lambda k: compare(p(k), p(a)) < 0, guess, top, most) - 1
         return ends[a]
 
-    def reaches(a: int, b: int) -> bool:
-        return a <= b and compare(dist.between(fmpq(a), fmpq(b)), mass) >= 0
+    def is_enough(a: int, b: int) -> bool:
+        return a <= b and compare(cdf(b) - cdf(a - 1), mass) >= 0
 
     try:
         # The run from a falls short, and the next value on its left, if any, is enough.
-        a = least_integer(lambda a: not reaches(a, end(a)), start, least, top)
+        a = least_integer(lambda a: not is_enough(a, end(a)), start, least, top)
         last = most if a == least else end(a - 1)
-        b = least_integer(lambda b: reaches(a, b), end(a) + 1, end(a) + 1, last)
+        b = least_integer(lambda b: is_enough(a, b), end(a) + 1, end(a) + 1, last)
         if a == least or (last is not None and b <= last and compare(p(b), p(a - 1)) > 0):
             return fmpq(a), fmpq(b)
         return fmpq(a - 1), fmpq(end(a - 1))
@@ -113,15 +142,19 @@ def _has_one_peak(dist: Univariate) -> bool:
         if (found := _mixing(kernel, x, y, term.region.axes[y].upper)) is None:
             return False
         parameter, weight = found
-        speed = derivative(parameter, x)
-        if not speed or not (side := sign_on(cancel(speed), Region({x: axis}))):
+        speed, region = derivative(parameter, x), Region({x: axis})
+        if not speed or not (side := sign_on(cancel(speed), region)):
             return False
         density = weight / as_kernel(speed * side)
-        if (slope := elementary_log_slope(density, x)) is None:
+        slope = elementary_log_slope(density, x)
+        if slope is None or not all(is_continuous(s, x, region) for s in (slope, parameter)):
             return False
         if cancel(slope) == 0:  # a flat density may leave a binomial's probabilities equal
             return term.region.axes[y].upper is None
-        if is_log_concave(density, {x: axis}):
+        # Times a positive factor, the slope may plainly fall, as it does if g is log-concave.
+        factors = [fmpq(1), *[variable(x)] * (sign_on(variable(x), region) == 1)]
+        bends = (cancel(derivative(cancel(slope * w), x)) for w in factors)
+        if any(sign_on(bend, region) == -1 for bend in bends):
             return True
         return all(part.lower == axis.lower for part in positive_on(slope, x, axis))
     return False

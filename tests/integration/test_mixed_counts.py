@@ -1,5 +1,7 @@
 """Counts whose parameter has no conjugate density, against tables from SciPy's quadrature."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -55,3 +57,22 @@ def test_quantiles_and_the_most_probable_values(prior, sampling, reference):
     order = np.argsort(-p)
     expected = sorted(order[: np.searchsorted(p[order].cumsum(), 0.8) + 1])
     assert [k for a, b in d.hdi(0.8) for k in range(a.value, b.value + 1)] == expected
+
+
+def test_a_density_that_vanishes_inside_has_two_peaks():
+    d = sb.Density((x - 20) ** 2, (x, 1, 42)).predictive(sb.Poisson(x))
+    p = table(SimpleNamespace(pdf=lambda t: (t - 20) ** 2), 1, 42, poisson(1), 120)
+    assert d.mode().value == p.argmax()
+    assert len(d.hdi(0.5)) == 2
+
+
+def test_both_ends_of_a_symmetric_run_are_kept():
+    d = sb.Beta(5, 5).truncate(0.25, 0.75).predictive(sb.Binomial(301, x))
+    p = table(stats.beta(5, 5), 0.25, 0.75, binomial(301), 302)
+    first = max(k for k in range(151) if p[k : 302 - k].sum() >= 0.5)
+    assert [(a.value, b.value) for a, b in d.hdi(0.5)] == [(first, 301 - first)]
+
+
+def test_a_median_that_is_all_but_a_tie():
+    # P(y ≤ 499) is E[min(Z, 500)]/1000 for a Poisson Z of mean 1000, and so just short of 1/2.
+    assert sb.Uniform(0, 1000).predictive(sb.Poisson(x)).median().value == 500

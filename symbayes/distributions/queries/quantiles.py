@@ -143,7 +143,12 @@ def _atoms_around(dist: Univariate, q: fmpq) -> tuple[Scalar | None, Scalar | No
         before, after = values[max(i - 1, 0) : i], values[i : i + 1]
     if whole := atoms.counted(dist):
         least, most = as_integer(whole.lower), as_integer(whole.upper)
-        k = least_integer(lambda k: reached(fmpq(k)), int((guess + HALF).floor()), least, most)
+        cdf = mixed_counts.cumulative(dist) if mixed else None
+
+        def holds(k: int) -> bool:
+            return mixed_counts.reaches(dist, cdf, k, q) if cdf else reached(fmpq(k))
+
+        k = least_integer(holds, int((guess + HALF).floor()), least, most)
         before += [fmpq(k - 1)] * (least is None or k > least)
         after += [fmpq(k)] * (most is None or k <= most)
     return max(before, key=in_order, default=None), min(after, key=in_order, default=None)

@@ -74,7 +74,7 @@ def save(case, suffix):
         document.save(Path(folder, f"notes.{suffix}"), **options)
 
 
-# Each has the attributes that it needs, of which one is enough.
+# Each comes with the attributes that it applies to, of which one is enough.
 INTERFACES = {
     "digits": ("answer", lambda c: str(c.answer)),
     "value": ("answer.value", lambda c: c.answer.value),

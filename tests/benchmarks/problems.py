@@ -124,9 +124,17 @@ def lettered(n):
     return belief.mean().subs({y: counts(n), a: 2, b: 1})
 
 
-def mixed(n):
+def unbalanced(n):
     y, factors = anova_data(1, 3, n)
-    return sb.anova(y, factors, random=["b"])
+    return sb.anova(y[2:], {name: column[2:] for name, column in factors.items()}, random=["b"])
+
+
+def two_means(n):
+    """The Behrens–Fisher problem."""
+    groups = (theta, v, measured(n)), (phi, b, waits(n))
+    data = math.prod(sb.Normal(mean, variance=w).likelihood(y) for mean, w, y in groups)
+    prior = {(m, w): sb.Improper(1 / w, (m, -oo, oo), (w, 0, oo)) for m, w, _ in groups}
+    return sb.Model(data, prior).posterior(theta - phi)
 
 
 def sheet(n):
@@ -215,6 +223,7 @@ PROBLEMS = {
         lambda n: normal(n).posterior().predictive(sb.Normal(theta, variance=v)),
     ),
     "difference": (100, lambda n: pair(n).posterior(theta - phi)),
+    "difference of means": (8, two_means),
     "ratio": (100, lambda n: pair(n).posterior(theta / phi)),
     "log odds ratio": (100, lambda n: pair(n).posterior(ODDS)),
     "given an event": (30, lambda n: beta(n).posterior(theta, given=theta > 0.5)),
@@ -249,7 +258,8 @@ PROBLEMS = {
     ),
     "regression": (30, lambda n: sb.regression(*regression_data(n, 4))),
     "ANOVA": (5, lambda n: sb.anova(*anova_data(n, 2, 3))),
-    "mixed ANOVA": (8, mixed),
+    "mixed ANOVA": (8, lambda n: sb.anova(*anova_data(1, 2, 3, n), random=["c"])),
+    "unbalanced ANOVA": (8, unbalanced),
     "coin sheet": (4, lambda n: sb.exercise_sheet(FLAT, [2, n], seed=1)),
     "sheet": (4, sheet),
     "exam paper": (1, paper),

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import mpmath
 import pytest
+import scipy.special
 import sympy
 from flint import arb, fmpq
 from hypothesis import given
@@ -17,6 +18,7 @@ from symbayes.algebra.kernel import ONE, ZERO, Factor, as_kernel, exponential, g
 from symbayes.algebra.regions import Condition, Integers, Interval, Points, Region
 from symbayes.algebra.terms import Term
 from symbayes.exact.scalars import HALF, PI, apply, variable
+from symbayes.special.incomplete_beta import BetaCdf
 from symbayes.verification.report import check
 
 X, Y, Z, N = sympy.symbols("x y z n")
@@ -337,3 +339,12 @@ def test_many_normal_variables_around_a_shared_one():
     kernel = exponential(-z * squares - z) * power(z, q(41, 2))
     axes = dict.fromkeys((X, *names), LINE) | {Z: POSITIVE}
     assert check(posed(kernel, axes, power(PI, q(41, 2)))).agrees
+
+
+@pytest.mark.parametrize("shapes", [(q(1, 50), q(3, 2)), (q(61), q(141)), (q(10**5), q(7, 3))])
+@pytest.mark.parametrize("place", [q(1, 1000), q(3, 10), q(99_998, 10**5)])
+def test_an_incomplete_beta_function_in_either_tail(shapes, place):
+    found = check(as_kernel(BetaCdf(place, *shapes)))
+    assert found.agrees is True
+    expected = scipy.special.betainc(*map(float, (*shapes, place)))
+    assert float(found.estimate) == pytest.approx(expected, rel=1e-9, abs=1e-300)

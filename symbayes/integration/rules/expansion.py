@@ -62,6 +62,10 @@ class Expansion(MultivariateRule):
         sums = {base: (as_integer(kernel.powers[base]) or 0, summands_of(base)) for base in bases}
         if not sums or not all(0 < n < _MOST_INTEGRALS for n, _ in sums.values()):
             return None
+        # No terms collect between sums in different symbols.
+        apart = {base_symbols(b): n + 1 for b, (n, _) in sums.items() if is_polynomial(b)}
+        if math.prod(n for own, n in apart.items() if len(own) == 1) > _MOST_INTEGRALS:
+            return None
         if _is_far_too_long([summands for _, summands in sums.values()]):
             return None
         rest = {base: e for base, e in kernel.powers.items() if base not in sums}

@@ -1,10 +1,11 @@
-"""Named functions as formulas. An incomplete beta or gamma function is its defining integral,
-because mpmath's own series fail, at times silently, at large shapes and in far tails."""
+"""Named functions as formulas. An incomplete beta or gamma function is its defining integral or a
+continued fraction, as mpmath's own series may fail silently at large shapes and in far tails."""
 
 from collections.abc import Callable
 
 from symbayes.exact.functions import FUNCTIONS
 from symbayes.verification.estimating.arithmetic import NoEstimate
+from symbayes.verification.estimating.beta_fraction import BetaShare
 from symbayes.verification.estimating.formulas import (
     MINUS_ONE,
     NOUGHT,
@@ -57,7 +58,7 @@ def _beta_mass(a: Formula, b: Formula, lower: Formula, upper: Formula) -> Formul
 
 def _beta_cdf(x: Formula, a: Formula, b: Formula) -> Formula:
     """A count's tail reaches a shape of 0, where all the mass is at one end."""
-    return Cases(a, UNIT, UNIT, Cases(b, NOUGHT, NOUGHT, _beta_mass(a, b, NOUGHT, x)))
+    return Cases(a, UNIT, UNIT, Cases(b, NOUGHT, NOUGHT, BetaShare(x, a, b)))
 
 
 def _gamma_part(a: Formula, lower: Formula, upper: Formula | None) -> Formula:

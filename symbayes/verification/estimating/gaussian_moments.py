@@ -19,7 +19,9 @@ class GaussianMoment(Formula):
 
     def _scaled(self, m: Arithmetic) -> ScaledFunction:
         power, tilt = (part.plain(m) for part in self.parts)
-        expm1 = math.expm1 if m.floats else getattr(m.run.mp, "expm1")  # noqa: B009
+        # As in any integral, the integrand is in floats at the first efforts.
+        inner = Arithmetic(m.run, floats=m.run.effort.floats, tolerance=m.tolerance)
+        expm1 = math.expm1 if inner.floats else getattr(m.run.mp, "expm1")  # noqa: B009
 
         def value(at: At) -> Scaled:
             (p, p_error), (z, z_error) = power(at), tilt(at)
@@ -30,17 +32,18 @@ class GaussianMoment(Formula):
             width = min(1, (a + c * c) ** -0.5)
 
             def height(s: Real) -> Real:
-                rise = m.exp(s)
-                x = width * (rise - 1 / rise) / 2
+                rise = inner.exp(s)
+                x = unit * (rise - 1 / rise) / 2
                 gap = expm1(x)
-                return m.exp(-a * (gap - x) - (c * gap) ** 2 / 2) * (rise + 1 / rise) / 2
+                return inner.exp(-shape * (gap - x) - (peak * gap) ** 2 / 2) * (rise + 1 / rise) / 2
 
-            area, error = _trapezoids(height, m)
+            shape, peak, unit = map(inner.real, (a, c, width))
+            area, error = _trapezoids(height, inner)
             log = m.log(c)
             scale = a * log + c * (z - c / 2) + m.log(width * area)
             if not abs(scale) < math.inf:
                 raise OverflowError("a number is too large for a float")
-            rounding = 4 * m.eps * (abs(scale) + a * (1 + abs(log)))
+            rounding = 4 * m.eps * (abs(scale) + a * (1 + abs(log))) + 4 * inner.eps * a**0.5
             error += rounding + c * z_error + (abs(log) + 1 / a) * p_error
             return (scale + error, m.exp(-error), 1) if error > 0.5 else (scale, 1, 2 * error)
 

@@ -116,7 +116,9 @@ class _Lattice(Formula):
         return self.nested.scaled(m)
 
     def _integral(self, m: Arithmetic, goal: float) -> Scaled:
-        ends = ((end and end.plain(m)({})[0] for end in r[:2]) for r in self.ranges.values())
+        ends = (
+            (end.plain(m)({})[0] if end else None for end in r[:2]) for r in self.ranges.values()
+        )
         maps = [FloatRangeMap(a, b, m) for a, b in ends]
 
         def heights(places: Sequence[Any]) -> tuple[Any, Any]:

@@ -28,8 +28,9 @@ from symbayes.explanation import naming
 from symbayes.explanation.catalogue import Catalogued
 from symbayes.explanation.tabulating import is_by_cases
 from symbayes.integration.engine import ENGINE, integrate, listing
-from symbayes.integration.marginals import UnevaluatedMarginal, marginal_cells
+from symbayes.integration.marginals import UnevaluatedMarginal
 from symbayes.integration.rule import Integrand, Named
+from symbayes.integration.univariate import Univariate
 from symbayes.numerics.elimination import draws as elimination
 from symbayes.numerics.floating import envelopes
 from symbayes.numerics.floating.logarithms import Array, Columns, formula, holds, to_float
@@ -102,7 +103,7 @@ def sample(
     except UnsolvedError:
         if len(variables) > 1 or all(len(cell.region.axes) == 1 for cell in found):
             raise
-        columns = _mixture(list(marginal_cells(variables[0], terms)), size, rng)
+        columns = _mixture(Univariate(variables[0], tuple(terms)).parts, size, rng)
     typed = [_values(columns[x], x, found) for x in variables]
     if len({column.dtype.kind == "U" for column in typed}) > 1:
         typed = [column.astype(object) for column in typed]

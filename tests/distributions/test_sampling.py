@@ -98,3 +98,15 @@ def test_values_and_weights_that_depend_on_another_variable():
     assert drawn[:, 1] == pytest.approx(2 * drawn[:, 0])
     drawn = sb.Beta(1, 3).predictive(sb.Discrete([0, 5], [x, 1 - x])).sample(10_000, seed=1)
     assert np.mean(drawn == 5) == pytest.approx(3 / 4, abs=0.02)
+
+
+def test_a_function_in_a_tail_too_far_for_rejection():
+    first, second = stats.beta(151, 351), stats.beta(126, 376)
+    places = np.linspace(0.05, 0.45, 401)
+
+    def tail(t):
+        return first.sf(np.add.outer(t, places)) @ second.pdf(places)
+
+    gap = sb.Joint({p1: sb.Beta(151, 351), p2: sb.Beta(126, 376)}).marginal(p1 - p2)
+    draws = gap.truncate(0.25, None).sample(500, seed=1)
+    assert fits(draws, lambda t: 1 - tail(t) / tail(0.25))

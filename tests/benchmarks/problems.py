@@ -6,6 +6,7 @@ from pathlib import Path
 
 import networks
 import numpy as np
+from matplotlib.figure import Figure
 from standard_tests import anova_data, regression_data
 from sympy import Abs, Max, Piecewise, exp, log, oo, symbols
 
@@ -137,6 +138,15 @@ def two_means(n):
     return sb.Model(data, prior).posterior(theta - phi)
 
 
+def drawn(plot):
+    return lambda n: plot(n, Figure().subplots()).figure
+
+
+def sequential(n, ax):
+    data = sb.Bernoulli(theta).likelihood(counts(n) % 2)
+    return sb.plot_sequential(sb.Model(data, FLAT), sb.Model(data, sb.PointMass(0.5)), ax)
+
+
 def sheet(n):
     return sb.exercise_sheet(RATE, [n, n], sampling=sb.Poisson(theta), seed=1)
 
@@ -260,6 +270,11 @@ PROBLEMS = {
     "ANOVA": (5, lambda n: sb.anova(*anova_data(n, 2, 3))),
     "mixed ANOVA": (8, lambda n: sb.anova(*anova_data(1, 2, 3, n), random=["c"])),
     "unbalanced ANOVA": (8, unbalanced),
+    "contours": (10, drawn(lambda n, ax: normal(n).posterior().plot(ax))),
+    "likelihood plot": (10, drawn(lambda n, ax: sb.Poisson(theta).likelihood(counts(n)).plot(ax))),
+    "integrand plot": (30, drawn(lambda n, ax: beta(n).plot_integrand(ax))),
+    "sequential plot": (30, drawn(sequential)),
+    "sensitivity plot": (20, drawn(lambda n, ax: sb.t_test(measured(n)).plot_sensitivity(ax))),
     "coin sheet": (4, lambda n: sb.exercise_sheet(FLAT, [2, n], seed=1)),
     "sheet": (4, sheet),
     "exam paper": (1, paper),

@@ -18,10 +18,12 @@ from flint import fmpq
 
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.regions import Interval
+from symbayes.algebra.rows import Entry, Frame
 from symbayes.data.columns import is_collection
-from symbayes.data.labels import by_row, entries, read_sequence
+from symbayes.data.labels import by_row, entries
 from symbayes.data.reading import is_missing, read_count, read_scalar, shown
 from symbayes.data.samples import Tally, read_sample
+from symbayes.data.vectors import read_vector
 from symbayes.derivation.tree import Label, Leaf, Step
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.families.continuous import InverseGamma, Normal
@@ -342,17 +344,18 @@ def _read_sample(values: Any, argument: str) -> Tally:
         raise
 
 
-def _differences(x: Any, y: Any) -> list[Scalar]:
+def _differences(x: Any, y: Any) -> Tally:
     if y is None:
         raise InputError("A paired test needs both x and y. For differences, leave out paired.")
-    first = read_sequence(entries(x, "x"), _called(x, "x"))
-    second = read_sequence(by_row(x, y, "y"), _called(y, "y"))
+    first = read_vector(entries(x, "x"), _called(x, "x"))
+    second = read_vector(by_row(x, y, "y"), _called(y, "y"))
     if len(first) != len(second):
         raise InputError(
             f"x has {len(first)} values and y has {len(second)}, so they are not pairs. "
             "Give equally many, or use paired=False."
         )
-    return [a - b for a, b in zip(first, second, strict=True)]
+    a, b = Entry("x"), Entry("y")
+    return Tally.of_column(Frame({a: first, b: second}).values(variable(a) - variable(b)))
 
 
 def _require_spread(samples: list[Tally]) -> None:

@@ -152,7 +152,7 @@ def _has_one_peak(dist: Univariate) -> bool:
         if cancel(slope) == 0:  # a flat density may leave a binomial's probabilities equal
             return term.region.axes[y].upper is None
         # Times a positive factor, the slope may plainly fall, as it does if g is log-concave.
-        factors = [fmpq(1), *[variable(x)] * (sign_on(variable(x), region) == 1)]
+        factors: list[Scalar] = [fmpq(1), *[variable(x)] * (sign_on(variable(x), region) == 1)]
         bends = (cancel(derivative(cancel(slope * w), x)) for w in factors)
         if any(sign_on(bend, region) == -1 for bend in bends):
             return True

@@ -28,3 +28,15 @@ def test_the_limit_holds_its_probability(signal, most, background, law):
         return integrate.quad(height, *law.interval(1 - 1e-13), epsrel=1e-10)[0]
 
     assert below(limit) / below(most) == pytest.approx(0.95, abs=1e-6)
+
+
+def test_the_mean_of_the_signal():
+    prior = {s: sb.Improper(1, (s, 0, oo)), b: sb.Gamma(1600, scale=25)}
+    law, tail = stats.gamma(1600, scale=25), special.gammaincc
+
+    def average(f):
+        return integrate.quad(lambda u: law.pdf(u) * f(u), 33000, 47000, epsrel=1e-11)[0]
+
+    top = average(lambda u: 41001 * tail(41002, u) - u * tail(41001, u))
+    found = sb.Model(sb.Poisson(s + b).likelihood(41000), prior).posterior(s).mean()
+    assert float(found) == pytest.approx(top / average(lambda u: tail(41001, u)), rel=1e-8)

@@ -177,7 +177,9 @@ def gathered(terms: Terms, *, poles: bool = True) -> ProductNode:
     if len(terms) == 2 and (pair := _exponential_pair(*terms)):
         return pair
     first, second = map(min, zip(*map(_RATES, terms), strict=True))
-    if not poles:
+    # Outside, a large power would be parted from the exponential that it cancels against.
+    tamed = any(p.exponent and min(p.rates) < -_LARGE_POWER for p in terms)
+    if tamed or not poles:
         first, second = (
             rate if all(p.rates[axis] == rate for p in terms) else max(rate, 0)
             for axis, rate in enumerate((first, second))

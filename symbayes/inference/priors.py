@@ -357,7 +357,13 @@ def _supports(parts: Iterable[Distribution]) -> list[Term]:
 def _stated(part: Distribution) -> StatedPart:
     form = part.form if part.proper else None
     named, cut = (form.named, form.cut) if form else (None, None)
-    if named and isinstance(part, Truncated) and part.whole.form and not part.whole.form.cut:
+    if (
+        named
+        and cut
+        and isinstance(part, Truncated)
+        and part.whole.form
+        and not part.whole.form.cut
+    ):
         whole = part.whole.form.named  # with the arguments that the user gave
         named = whole if whole.family == named.family else named
     weighted = zip(part.weights, part.components, strict=True) if isinstance(part, Mixture) else ()

@@ -10,6 +10,7 @@ from symbayes import (
     BetaBinomial,
     Binomial,
     Density,
+    DiscreteUniform,
     Exponential,
     Gamma,
     Geometric,
@@ -27,6 +28,9 @@ from symbayes import (
     Uniform,
     Weibull,
 )
+from symbayes.explanation.lessons.general.update_lesson import UpdateLesson
+from symbayes.runtime.records import replaced
+from symbayes.verification.verifier import verify
 
 a, b, d, k, p, s, x, mu, sigma, theta = symbols("a b d k p s x mu sigma theta")
 
@@ -201,3 +205,26 @@ def test_the_variance_of_a_contrast_shows_its_covariance():
     pair = Joint({(u, v): MultivariateNormal([1, 2], [[4, 1], [1, 2]])})
     working = pair.probability(u > v).derivation
     assert "4 + 2 − 2 · 1 = 4" in str(working) and working.verify()
+
+
+@pytest.mark.parametrize(
+    ("prior", "stated"),
+    [
+        (Uniform(1, 8).truncate(2, 5), "t ~ Uniform(2, 5)"),
+        (Uniform(1, 8).truncate(None, 5), "truncated to (1, 5)"),
+        (DiscreteUniform(1, 100).truncate(3, 50), "t ~ DiscreteUniform(3, 50)"),
+        (Pareto(3, minimum=1).truncate(2, None), "c = 2"),
+    ],
+)
+def test_a_cut_prior_that_stays_in_its_family_is_stated_with_its_new_ends(prior, stated):
+    t = symbols("t")
+    working = Model(Poisson(t).likelihood([4, 2]), prior).posterior().mean().derivation
+    assert stated in " ".join(str(working).split()) and working.verify()
+
+
+def test_a_lesson_on_the_wrong_range_does_not_verify():
+    t = symbols("t")
+    model, other = (Model(Poisson(t).likelihood([4, 2]), Uniform(1, end)) for end in (5, 8))
+    wrong = UpdateLesson(replaced(other.structure, evidence=model.evidence), "")
+    with pytest.raises(ArithmeticError, match="is not equal to"):
+        verify(wrong.posterior_steps())

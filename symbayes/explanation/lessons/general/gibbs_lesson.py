@@ -128,7 +128,7 @@ class GibbsLesson(UpdateLesson):
             update.blocks, numbers, legend, *legend.evaluations(numbers), priors=priors
         )
         words = update_steps.conclusion(update.factors or (), legend)
-        yield Step(words, detail="brief", claims=(self._agreement(update),))
+        yield Step(words, detail="brief", claims=self._agreement(update))
 
     def posterior_steps(self, x: Symbol | None = None) -> Iterator[Step] | None:
         if (steps := super().posterior_steps(x)) is None:

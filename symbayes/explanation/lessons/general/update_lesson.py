@@ -9,7 +9,7 @@ from itertools import chain, combinations
 from flint import fmpq
 
 from symbayes.algebra.evaluation import short_value
-from symbayes.algebra.regions import Region
+from symbayes.algebra.regions import Points, Region
 from symbayes.derivation.display import show, show_arranged
 from symbayes.derivation.formulas import joined
 from symbayes.derivation.shortest_forms import length
@@ -197,7 +197,7 @@ class UpdateLesson(StatedLesson):
             else:
                 steps.append(step(words, detail="brief"))
         yield from steps[:-1]
-        yield from (replace(s, claims=(*s.claims, self._agreement(update))) for s in steps[-1:])
+        yield from (replace(s, claims=(*s.claims, *self._agreement(update))) for s in steps[-1:])
 
     def _unnamed(self, update: Update, x: Symbol | None) -> Iterator[Step]:
         held = self._agreement(update)
@@ -209,7 +209,7 @@ class UpdateLesson(StatedLesson):
             first, *others = model_steps.normalising(update.variables, self.structure.evidence)
             again = "Put the numbers in." if first.equations[0].up_to_constant_in else None
             reason = again or "The constant to divide by is the marginal likelihood."
-            yield replace(first, reason=(reason,), claims=(*first.claims, held))
+            yield replace(first, reason=(reason,), claims=(*first.claims, *held))
             yield from others
         elif x is None and (mixed := self._mixed_factors(update)):
             yield from numbers
@@ -220,7 +220,7 @@ class UpdateLesson(StatedLesson):
                 f"{kind if update.variables[1:] else 'the kernel of a standard family'}, and its "
                 "weight is its share of the whole integral. So, given the data, "
             )
-            claims = (held, *(claim for form in mixed[1] for claim in form.claims()))
+            claims = (*held, *(claim for form in mixed[1] for claim in form.claims()))
             yield Step((said, *mixed[0], "."), detail="brief", claims=claims)
         elif x is None or self._marginal(x).family is None:
             counted = all(axis.discrete for axis in update.joint.region.axes.values())
@@ -229,7 +229,7 @@ class UpdateLesson(StatedLesson):
                 "This is not the kernel of one of the usual families. The posterior is the kernel "
                 f"divided by its {total}, so each probability or moment is a ratio of two {total}s."
             )
-            verdict, values = Step((words,), detail="brief", claims=(held,)), list(numbers)
+            verdict, values = Step((words,), detail="brief", claims=held), list(numbers)
             if len(values) == 1 and not values[0].equations and not values[0].table:
                 yield _joined(verdict, values[0])
             else:
@@ -243,7 +243,7 @@ class UpdateLesson(StatedLesson):
                 update_steps.conclusion([family], legend),
                 chains,
                 detail="brief",
-                claims=(held,),
+                claims=held,
             )
 
     def _mixed_factors(self, update: Update) -> tuple[Prose, list[naming.Form]] | None:
@@ -253,11 +253,23 @@ class UpdateLesson(StatedLesson):
         only = None if update is self.update else update.variables[0]
         return naming.mixed_factors([part.term for part in evidence.parts], only)
 
-    def _agreement(self, update: Update) -> Equation:
-        """For the verifier: with its numbers put in, the lesson's posterior is the model's."""
+    def _agreement(self, update: Update) -> tuple[Equation, ...]:
+        """For the verifier: with its numbers put in, the lesson's posterior is the model's, and
+        has the same range."""
         actual = [part.term for part in self.structure.evidence.parts]
         formula = show_arranged(update.posterior.kernel)
-        return self.legend.in_numbers(agreement(formula, actual, update.variables))
+        claims = [self.legend.in_numbers(agreement(formula, actual, update.variables))]
+        ours, theirs = update.posterior.region, actual[0].region
+        for x in () if actual[1:] or ours.conditions or theirs.conditions else update.variables:
+            a, b = ours.axes.get(x), theirs.axes.get(x)
+            if a and b and type(a) is type(b) is not Points:
+                ends = ((a.lower, b.lower), (a.upper, b.upper))
+                claims += (
+                    self.legend.in_numbers(Equation((show(own), show(true))))
+                    for own, true in ends
+                    if own is not None and true is not None and own != true
+                )
+        return tuple(claims)
 
     @cached_property
     def evidence(self) -> LetteredEvidence | None:

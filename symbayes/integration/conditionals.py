@@ -340,6 +340,9 @@ def _beta_series(n: arb, c: arb, z: arb, slack: arb) -> arb:
 
 
 class _Beta:
+    _logs = arb(), arb.nan(), arb.nan()
+    """The last x, with log x and log(1 − x): a mixture asks all its components about one point."""
+
     def __init__(self, a: arb, b: arb) -> None:
         self.a, self.b, self.left, self.right = a, b, a - 1, b - 1
         self.log_scale = (a + b).lgamma() - a.lgamma() - b.lgamma()
@@ -371,7 +374,10 @@ class _Beta:
         return _Normal(mean, sd * sd).cdf(x, slack) + PLUS_MINUS_ONE * error
 
     def pdf(self, x: arb) -> arb:
-        return (self.log_scale + self.left * x.log() + self.right * (-x).log1p()).exp()
+        last, log, other = _Beta._logs
+        if last is not x:
+            _, log, other = _Beta._logs = x, x.log(), (-x).log1p()
+        return (self.log_scale + self.left * log + self.right * other).exp()
 
     def dlog(self, x: arb) -> arb:
         return self.left / x - self.right / (1 - x)

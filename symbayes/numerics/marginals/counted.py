@@ -8,7 +8,7 @@ The family's bounds at complex k give one error for every event, and one for the
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import accumulate, pairwise, repeat
-from operator import add, mul, sub, truediv
+from operator import mul, sub, truediv
 from typing import Any, NamedTuple
 
 from flint import acb, arb, arb_poly, arb_series, fmpq
@@ -155,8 +155,8 @@ class _CountedNodes(Nodes):
             dlog = component.dlog(x)
             most = height * (dlog * step).exp()
             if abs(most) < slight:
-                own = most, most * dlog, most * (dlog * dlog + component.d2log(x))
-                rest = [*map(add, rest, own)]
+                bend = most * (dlog * dlog + component.d2log(x))
+                rest = [rest[0] + most, rest[1] + most * dlog, rest[2] + bend]
             else:
                 head += _relative(component, near) * height
                 last += _relative(component, whole) * most

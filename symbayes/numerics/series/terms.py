@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 from flint import arb, fmpq
 
@@ -127,11 +127,12 @@ def _is_log_concave(base: Base, e: Scalar, x: Symbol, hull: arb) -> bool:
 
 def _heights(kernel: Kernel, x: Symbol, points: Sequence[Scalar] | range) -> list[arb]:
     flat, xs = kernel.flat, _balls(points)
+    consecutive = isinstance(points, range) or all(b - a == 1 for a, b in pairwise(points))
     found = [arb(flat.coefficient)] * len(xs)
     if flat.exponent != 0:
         found = [h * e.exp() for h, e in zip(found, _column(flat.exponent, x, xs), strict=True)]
     for base, e in flat.powers.items():
-        column, n = _base_column(base, x, xs, isinstance(points, range)), as_integer(e)
+        column, n = _base_column(base, x, xs, consecutive), as_integer(e)
         if n is None:
             column = list(map(balls.power, column, _column(e, x, xs)))
         elif abs(n) != 1:

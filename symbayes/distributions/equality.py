@@ -50,7 +50,9 @@ from symbayes.exact.scalars import (
     variable,
 )
 from symbayes.explanation.naming import Form
+from symbayes.integration.engine import ENGINE
 from symbayes.integration.pushforward import sources
+from symbayes.integration.rules.multivariate.long_mixtures import components
 from symbayes.integration.univariate import Univariate
 from symbayes.numerics.series.finite import finite_range
 from symbayes.runtime.progress import progress
@@ -69,7 +71,7 @@ _HASHED_DIGITS = 12  # enough to tell apart, and cheap to certify
 
 def _marginal_cells(x: Symbol, terms: Sequence[Term]) -> tuple[Term, ...]:
     """The density or probabilities of x, as cells whose only axis is its own."""
-    dist = Univariate(x, tuple(terms))
+    dist = Univariate(x, tuple(part for term in terms for part in components(term, x, ENGINE)))
     if any(sources(x, term) for term in dist.terms):
         raise UnsolvedError(f"{x} is a function of other variables that could not be inverted.")
     return dist.parts

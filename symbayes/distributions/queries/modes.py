@@ -23,7 +23,7 @@ from symbayes.explanation.in_numbers import mode_steps
 from symbayes.explanation.in_numbers.mode_steps import DENSITY, LIKELIHOOD, Objective
 from symbayes.integration import atoms
 from symbayes.integration.univariate import Univariate
-from symbayes.numerics.curves import centre, smooth_pieces
+from symbayes.numerics.curves import Curve, centre, smooth_pieces
 from symbayes.numerics.derivatives import elementary_log_slope, plain_log_slope, rational_log_slope
 from symbayes.numerics.extrema import (
     Knot,
@@ -82,6 +82,9 @@ def maximum(dist: Univariate, objective: Objective) -> Result:
     try:
         intervals = monotone_intervals(dist.pieces, dist.x, _TAIL_SHARE)
     except UnsolvedError:
+        if (end := _only_pole(dist)) is not None:
+            steps = partial(mode_steps.unbounded, objective, dist.x, end)
+            return Result(answer(dist, end, tuple), objective.label, steps)
         if not (intervals := _by_sign_of_slope(dist)):
             raise
     if not intervals:
@@ -97,6 +100,17 @@ def maximum(dist: Univariate, objective: Objective) -> Result:
     return Result(
         value, objective.label, partial(mode_steps.peak, objective, intervals, top, value)
     )
+
+
+def _only_pole(dist: Univariate) -> Scalar | None:
+    """The one end at which a mixture is infinite, whatever its shape may be elsewhere."""
+    (lower, upper, kernels), *others = dist.pieces
+    if others or not (marginal := Curve(kernels, dist.x).marginal):
+        return None
+    ends = ((lower, -1), (upper, 1))
+    bounded = {end: marginal.is_bounded_at(end, side) for end, side in ends if end is not None}
+    poles = [end for end, finite in bounded.items() if not finite]
+    return poles[0] if len(poles) == 1 and None not in bounded.values() else None
 
 
 def _by_sign_of_slope(dist: Univariate) -> list[MonotoneInterval]:

@@ -205,6 +205,12 @@ def height_cell(height: Kernel | None) -> Prose:
     return (show_end(None, 1),) if height is None else cell(height)
 
 
+def unbounded(objective: Objective, x: Symbol, end: Scalar) -> Iterator[Step]:
+    reason = (f"One term of the {objective.name} grows without bound as ", Leaf(x), " nears ")
+    yield step((*reason, quoted(end), ", and no term is negative."))
+    yield _answer("It is finite everywhere else.", objective, as_kernel(end))
+
+
 def peak(
     objective: Objective, found: list[MonotoneInterval], top: Knot, value: Kernel
 ) -> Iterator[Step]:

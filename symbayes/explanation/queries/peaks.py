@@ -137,8 +137,9 @@ def _searched(d: LetteredDensity, answer: Answer, alone: bool) -> Iterator[Step]
     yield from d.definitions()
     curve: Prose = (d.label,) if alone else ("the integral of ", *d.factors(), " over the rest")
     how = "" if answer.kernel.closed else ", to certified digits"
-    words = ("The mode is the ", Leaf(d.x), " at which ", *curve, " is highest. It is found by ")
-    yield d.closing((*words, f"following the sign of the slope{how}."), answer)
+    words = ("The mode is the ", Leaf(d.x), " at which ", *curve, " is highest.")
+    method = f" It is found by following the sign of the slope{how}."
+    yield d.closing((*words, method) if alone or how else words, answer)  # a pole needs no slope
 
 
 def region_end(

@@ -20,7 +20,9 @@ from symbayes.algebra.terms import Term
 from symbayes.errors import DivergenceError, UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.complex_boxes import PLUS_MINUS_ONE
-from symbayes.exact.scalars import Scalar, Symbol
+from symbayes.exact.polynomials import linear
+from symbayes.exact.scalars import Scalar, Symbol, symbols_of
+from symbayes.numerics.asymptotics.ends import limit
 from symbayes.numerics.derivatives import slope
 from symbayes.numerics.marginals.marginal import GUARD_BITS, Hill
 from symbayes.numerics.marginals.mixture import Component, Family, FiniteMixture, Nodes
@@ -273,6 +275,19 @@ class CountedMixture(FiniteMixture[_CountedNodes]):
                 if not found.rad() < abs(near):
                     return 0
             return side_of(found)
+
+    def is_bounded_at(self, end: Scalar, side: int) -> bool | None:
+        """The power of x in a component rises or falls with k, so the outermost two decide."""
+        if not (values := self._values(0)) or self.axis.upper is None or not self._is_linear:
+            return None
+        if not all(mass > 0 for mass in self._roughest.masses):
+            return None
+        outermost = (self.joint.subs({self.k: fmpq(values[i])}) for i in (0, -1))
+        return all(limit(kernel, self.x, end, side) is not None for kernel in outermost)
+
+    @property
+    def _is_linear(self) -> bool:
+        return all(linear(s, self.k) for s in self.family.parameters[:2] if symbols_of(s))
 
     @cached_property
     def _slope(self) -> Kernel:

@@ -55,6 +55,10 @@ class Marginal:
         """That of the slope from x all the way to an end, where `density` cannot tell; or 0."""
         return 0
 
+    def is_bounded_at(self, end: Scalar, side: int) -> bool | None:
+        """Whether g stays finite towards the end on this side; None if that is not known."""
+        return None
+
     def near_quantile(self, q: fmpq, domain: RangeMap, bits: int) -> arb | None:
         """A narrow ball that is thought to hold it, if that spares costly values of `below`."""
         return None

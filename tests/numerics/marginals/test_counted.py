@@ -13,6 +13,7 @@ from symbayes import (
     Discrete,
     DiscreteUniform,
     Gamma,
+    Joint,
     Mixture,
     Model,
     Normal,
@@ -115,6 +116,19 @@ def test_a_weight_with_no_excess_of_zeros_peaks_at_zero():
     ((lower, upper),) = posterior.hdi(0.9)
     assert posterior.mode().value == 0 and lower.value == 0
     assert inflated(100, 300, 400)[0].cdf(float(upper.evalf(8))) == pytest.approx(0.9)
+
+
+def test_a_prior_with_a_pole_leaves_it_in_the_posterior():
+    likelihood = Mixture([PointMass(0), Poisson(rate)], [p, 1 - p]).likelihood(DATA)
+    mode = Model(likelihood, PRIORS | {p: Beta(0.5, 0.5)}).posterior(p).mode()
+    assert mode.value == 0 and mode.derivation.verify()
+    mixed = Joint({n: DiscreteUniform(0, 40), p: Beta(n + Rational(1, 2), 3)}).marginal(p).mode()
+    assert mixed.value == 0 and mixed.derivation.verify()
+
+
+def test_the_bernstein_basis_adds_up_to_a_uniform():
+    mixed = Joint({n: DiscreteUniform(0, 40), p: Beta(n + 1, 41 - n)}).marginal(p)
+    assert mixed == Beta(1, 1) and mixed != Beta(2, 1)
 
 
 def test_a_quantile_is_verified_and_pickles():

@@ -36,6 +36,8 @@ from symbayes.integration.rule import (
     Solver,
     fresh,
 )
+from symbayes.integration.rules.discrete.finite import finite_points
+from symbayes.integration.rules.multivariate.enumeration import Enumeration
 from symbayes.numerics.series.finite import finite_range
 from symbayes.runtime.records import record
 
@@ -85,6 +87,15 @@ def is_long_mixture(term: Term, x: Symbol, engine: Solver) -> bool:
     axes = term.region.axes.values()
     series = any(axis.discrete and None in (axis.lower, axis.upper) for axis in axes)
     return not series and long_mixture(term, x, engine) is not None
+
+
+def components(term: Term, x: Symbol, engine: Solver) -> tuple[Term, ...]:
+    """A long mixture over a count as a term for each value; any other term as it is."""
+    if is_long_mixture(term, x, engine):
+        (k,) = term.region.variables - {x}
+        if points := finite_points(term.region.axes[k]):
+            return Enumeration(term, k, points).remainder
+    return (term,)
 
 
 def long_mixture(term: Term, x: Symbol, engine: Solver) -> CountedMixture | None:

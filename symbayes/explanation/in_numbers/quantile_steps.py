@@ -5,7 +5,7 @@ from functools import cache
 
 from flint import fmpq
 
-from symbayes.algebra.evaluation import compare, short_value, significant
+from symbayes.algebra.evaluation import compare, enclosure, short_value, significant
 from symbayes.algebra.kernel import Kernel, as_kernel, exponential
 from symbayes.algebra.regions import Condition, Interval, Region
 from symbayes.algebra.terms import Term
@@ -43,6 +43,7 @@ from symbayes.integration.inverse_cdf import Inversion
 from symbayes.integration.rule import Integrand
 from symbayes.integration.univariate import Univariate
 
+_TIE_BITS = 30  # as the table's nine digits need
 _TABLE_DIGITS = 7  # of a number in a table, which is compared by eye
 
 
@@ -254,8 +255,12 @@ def search(dist: Univariate, q: fmpq, value: Kernel) -> Iterator[Step]:
         ends = (end, None) if q > HALF else (None, end)
         return (dist.mesh_cdf and dist.area([ends])) or dist.between(*ends)
 
-    past = (compare(tail(near.mantissa), target) > 0) == (q <= HALF)
-    for mantissa in (near.mantissa - past, near.mantissa - past + 1):
+    if enclosure(tail(near.mantissa), _TIE_BITS).contains(target):  # it may be the root itself
+        around = near.mantissa - 1, near.mantissa + 1
+    else:
+        past = (compare(tail(near.mantissa), target) > 0) == (q <= HALF)
+        around = near.mantissa - past, near.mantissa - past + 1
+    for mantissa in around:
         shown, area = Decimal(Digits(mantissa, near.exponent, True)), tail(mantissa)
         side = "more than " if compare(area, target) > 0 else "less than "
         place, reached = quoted(unit * mantissa, shown), quoted(area, decimal(area, 9))

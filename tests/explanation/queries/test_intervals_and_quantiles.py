@@ -6,7 +6,7 @@ import pytest
 from scipy import integrate, stats
 from sympy import Min, symbols
 
-from symbayes import Beta, Binomial, Exponential, Joint, Model, Normal, Weibull
+from symbayes import Beta, Binomial, Exponential, InverseGamma, Joint, Model, Normal, Weibull
 
 a, b, c, rate = symbols("a b c lambda")
 
@@ -63,3 +63,13 @@ def test_the_first_of_several_failures_solves_a_quadratic():
     assert t**2 / 100 + t**2 / 225 + t / 40 == pytest.approx(math.log(2))
     text = words(median)
     assert "t/40 + 13t²/900 = −log(1/2)" in text and "Its density" not in text
+
+
+def test_a_root_that_is_a_short_decimal_is_bracketed_from_both_sides():
+    """The difference of two Student variables is symmetric about that of their centres, 1.25."""
+    m, n, v, w = symbols("m n v w")
+    prior = {m: Normal(2, variance=v), n: Normal(0.75, variance=w)}
+    prior |= {v: InverseGamma(40, scale=3), w: InverseGamma(30, scale=2)}
+    median = Joint(prior).marginal(m - n).median()
+    assert f"{median:.5f}" == "1.25000"
+    assert "1.249999" in words(median) and "1.250001" in words(median)

@@ -50,6 +50,35 @@ def one_by_one():
     return belief.mean().value
 
 
+def kalman_filter(steps):
+    belief = sb.Normal(0, sd=10)
+    for z in MEASUREMENTS[:steps].cumsum().round(2):
+        predicted = belief.predictive(sb.Normal(a, sd=0.5))
+        belief = sb.Model(sb.Normal(a, sd=1).likelihood(z), predicted).posterior()
+    return float(belief.mean())
+
+
+def zero_inflated():
+    counts = rng.poisson(2.5, 500) * (rng.random(500) > 0.3)
+    data = sb.Mixture([sb.PointMass(0), sb.Poisson(b)], [a, 1 - a]).likelihood(counts)
+    return sb.Model(data, {a: FLAT[a], b: sb.Gamma(2, rate=1)}).posterior(a)
+
+
+def unknown_trials():
+    data = sb.Binomial(b, a).likelihood([16, 18, 22, 25, 27])
+    return sb.Model(data, {b: sb.DiscreteUniform(1, 5000), a: FLAT[a]}).posterior()
+
+
+def signal(background):
+    prior = {s: sb.Improper(1, (s, 0, oo)), b: background}
+    return sb.Model(sb.Poisson(s + b).likelihood(41_000), prior).posterior(s)
+
+
+def mean_of(measurements):
+    data = sb.Normal(a, sd=1).likelihood(measurements)
+    return float(sb.Model(data, sb.Normal(0, sd=10)).posterior().mean())
+
+
 def rat_tumours():
     chances = symbols("theta:71")
     prior = {a: FLAT[a], s: sb.Improper(s ** Rational(-3, 2), (s, 0, oo))}
@@ -102,6 +131,7 @@ def exactly(model):
 
 rng = np.random.default_rng(1)
 FLIPS, MEASUREMENTS = rng.integers(0, 2, 10**6), rng.normal(size=10**6)
+DECIMALS = np.random.default_rng(2).permutation(10**6) / 1000
 TUMOURS = [0] * 14 + [1] * 8 + [2] * 9 + [1, 5, 2, 5, 3, 2, 7, 7, 3, 3, 2, 9, 10] + [4] * 7
 TUMOURS += [10, 4, 4, 4, 5, 11, 12, 5, 5, 6, 5, 6, 6, 6, 6, 16, 15, 15, 9, 4]
 RATS = [20] * 7 + [19] * 4 + [18, 18, 17] + [20] * 4 + [19, 19, 18, 18, 25, 24, 23] + [20] * 6
@@ -149,7 +179,25 @@ JOBS = {
     ),
     "bioassay: the summary of the slope": lambda: dose_response().posterior(b).summary(),
     "reading 10⁶ flips": lambda: sb.Bernoulli(a).likelihood(FLIPS),
-    "reading 10⁶ distinct measurements": lambda: sb.Normal(a, sd=1).likelihood(MEASUREMENTS),
+    "a normal mean from 10⁶ distinct measurements": lambda: mean_of(MEASUREMENTS),
+    "the same with three decimals": lambda: mean_of(DECIMALS),
+    "150 steps of a Kalman filter": lambda: kalman_filter(150),
+    "1,500 steps": lambda: kalman_filter(1500),
+    "the summary of a zero-inflated Poisson's weight, 500 counts": lambda: str(
+        zero_inflated().summary()
+    ),
+    "the summary for a binomial with an unknown n up to 5,000": lambda: str(
+        unknown_trials().summary()
+    ),
+    "the median of a Poisson count under a truncated beta": lambda: str(
+        sb.Beta(3, 2).truncate(0.25, 0.75).predictive(sb.Poisson(a)).median()
+    ),
+    "an upper limit for a signal over a gamma background of 40,000 ± 1,000": lambda: str(
+        signal(sb.Gamma.from_mean(40_000, sd=1000)).quantile(0.95)
+    ),
+    "the same over a normal background": lambda: str(
+        signal(sb.Normal(40_000, sd=1000).truncate(0)).quantile(0.95)
+    ),
 }
 IMPORTS = """
 from time import perf_counter as now

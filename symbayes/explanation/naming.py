@@ -385,7 +385,8 @@ def formula(variables: Sequence[Symbol], terms: Sequence[Term]) -> Prose:
         if any(isinstance(a, Points) and len(a.weights) > 1 for a in axes.values()):
             words.append(", times the prior weights")
         if latent := [show(variable(x)) for x in axes if x not in variables]:
-            words += (", with ", *listed(latent), " integrated out")
+            summed = all(axis.discrete for x, axis in axes.items() if x not in variables)
+            words += (", with ", *listed(latent), " summed out" if summed else " integrated out")
     return tuple(words)
 
 

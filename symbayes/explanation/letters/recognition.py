@@ -144,9 +144,19 @@ def _unsquared(kernel: Kernel, square: Symbol, root: Poly) -> Kernel:
     return (kernel / power(variable(square), e)).subs({square: root * root}) * power(root, 2 * e)
 
 
+def _is_mixed(base: object, e: Scalar, variables: frozenset[Symbol]) -> bool:
+    """Whether it is a whole power of a curved sum in several variables. No family has one, and in
+    letters the rules would take minutes to multiply it out."""
+    curved = isinstance(base, Poly) and len(base.terms) > 1 and not base.slopes
+    tied = isinstance(base, Poly) and len(base.free_symbols & variables) > 1
+    return curved and tied and isinstance(e, fmpq) and e.q == 1 and e > 1
+
+
 def recognised(term: Term, legend: Legend) -> list[naming.Form] | None:
     """What the rules take a term in letters for, if its numbers meet their conditions."""
     forms: list[naming.Form | None]
+    if any(_is_mixed(base, e, term.region.variables) for base, e in term.kernel.powers.items()):
+        return None
     try:
         if len(term.region.axes) == 1:
             forms = [naming.recognise(list(term.region.axes), [term])]

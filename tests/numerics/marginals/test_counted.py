@@ -131,6 +131,12 @@ def test_the_bernstein_basis_adds_up_to_a_uniform():
     assert mixed == Beta(1, 1) and mixed != Beta(2, 1)
 
 
+@pytest.mark.parametrize("zeros", [12, 40])
+def test_a_likelihood_by_hand_has_its_working(zeros):
+    likelihood = (p + (1 - p) * exp(-rate)) ** zeros * ((1 - p) * exp(-rate)) ** 3 * rate**5
+    assert Model(likelihood, PRIORS).marginal_likelihood().derivation.verify()
+
+
 def test_a_quantile_is_verified_and_pickles():
     median = zero_inflated(DATA).posterior(p).median()
     assert median.derivation.verify() and median.check()

@@ -55,6 +55,7 @@ from symbayes.exact.scalars import (
 from symbayes.integration.conditioning import at_value
 from symbayes.integration.convergence import expectation
 from symbayes.integration.engine import Dimensions, integrate, listing, marginalise
+from symbayes.integration.marginals import written_out
 from symbayes.integration.rules.continuous.logarithms import logarithm
 from symbayes.integration.univariate import Univariate
 from symbayes.runtime.progress import progress
@@ -240,7 +241,7 @@ def _disjoint(variables: Sequence[Symbol], terms: Sequence[Term]) -> list[Term]:
     if any(term.region.variables != own for term in terms):
         terms = marginalise(terms, own)[0]
     if len(own) == 1 and any(term.region.variables != own for term in terms):
-        terms = Univariate(variables[0], tuple(terms)).parts
+        terms = [*written_out(Univariate(variables[0], tuple(terms)).parts, variables[0])]
     regions: list[Region] = []
     kernels: list[list[Kernel]] = []
     for cell in (cell for term in terms for cell in cells(term)):

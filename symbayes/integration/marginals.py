@@ -29,6 +29,7 @@ from symbayes.exact import balls
 from symbayes.exact.balls import Ball, Point
 from symbayes.exact.scalars import Symbol, symbols_of
 from symbayes.integration.engine import ENGINE, integrate, marginalise
+from symbayes.integration.rules.discrete.finite import finite_points
 from symbayes.integration.rules.discrete.latent_counts import is_long_chain
 from symbayes.integration.rules.multivariate.elimination import bernstein_form
 from symbayes.integration.rules.multivariate.long_mixtures import is_long_mixture, long_mixture
@@ -38,6 +39,7 @@ from symbayes.numerics.derivatives import log_slope
 from symbayes.numerics.marginals.marginal import Marginal
 from symbayes.numerics.series.columns import Column
 from symbayes.runtime.lazy import cached_property
+from symbayes.runtime.progress import progress
 from symbayes.runtime.records import record
 from symbayes.special.parabolic_cylinder import ParabolicCylinder
 
@@ -145,6 +147,26 @@ class UnevaluatedMarginal(Factor):
             return arb("nan")
 
 
+def written_out(parts: Iterable[Term], x: Symbol, *, apart: bool = False) -> Iterator[Term]:
+    """The cells, with each long mixture as one formula, or `apart` as a cell for each component."""
+    for part in parts:
+        varying, constant = part.kernel.split(frozenset({x}))
+        base, found = next(iter(varying.powers), None), None
+        alone = varying.powers == {base: 1} and not varying.exponent
+        if alone and type(base) is UnevaluatedMarginal and is_long_mixture(base.term, x, ENGINE):
+            found = (_by_component if apart else _by_formula)(x, base.term * constant)
+        yield from [part] if found is None else found
+
+
+def _by_component(x: Symbol, term: Term) -> list[Term] | None:
+    mixture, own = long_mixture(term, x, ENGINE), Region({x: term.region.axes[x]})
+    if not mixture or not (points := finite_points(mixture.axis)):
+        return None
+    pairs = progress([*zip(points.values, points.weights, strict=True)], "terms")
+    kernels = (mixture.joint.subs({mixture.k: k}).flat * weight for k, weight in pairs)
+    return [Term(kernel, own) for kernel in kernels if kernel.coefficient]
+
+
 def with_x_free(x: Symbol, term: Term) -> Term:
     """The term with the range of x as conditions, in place of its axis."""
     region = term.region
@@ -194,23 +216,29 @@ def _in_one_variable(x: Symbol, term: Term) -> list[Term]:
     if len(region.axes) == 1:
         return list(_summands(Term(term.kernel.flat, region)))
     latent = has_masses(term) or is_long_chain(term) or is_long_mixture(term, x, ENGINE)
-    if not latent and not any(x in shares for shares in region.simplices):
-        own = Region({x: region.axes[x]}, given=region.given)
-        others = {y: axis for y, axis in region.axes.items() if y != x}
-        rest = Region(others, region.conditions, region.simplices, own.facts())
-        try:
-            worked = integrate([Term(term.kernel, rest)])
-        except (UnsolvedError, DivergenceError, LimitError):
-            pass
-        else:
-            if all(_is_implied(c, own) for c in worked.conditions):
-                found = list(_summands(Term(worked.kernel.flat, own)))
-                if len(others) > 1 or not any(map(_is_slower_than_mesh, found)):
-                    return found
+    plain = not latent and not any(x in shares for shares in region.simplices)
+    if plain and (found := _by_formula(x, term)) is not None:
+        return found
     span = projection(x, region)
     varying, constant = term.kernel.split(region.variables)
     marginal = UnevaluatedMarginal(Term(varying, region), x, span is not None)
     return [Term(constant * marginal, Region({x: span or region.axes[x]}))]
+
+
+def _by_formula(x: Symbol, term: Term) -> list[Term] | None:
+    """Its cells in x, if the integral over the other axes can be taken with x as a letter."""
+    region = term.region
+    own = Region({x: region.axes[x]}, given=region.given)
+    others = {y: axis for y, axis in region.axes.items() if y != x}
+    rest = Region(others, region.conditions, region.simplices, own.facts())
+    try:
+        worked = integrate([Term(term.kernel, rest)])
+    except (UnsolvedError, DivergenceError, LimitError):
+        return None
+    if not all(_is_implied(c, own) for c in worked.conditions):
+        return None
+    found = list(_summands(Term(worked.kernel.flat, own)))
+    return found if len(others) > 1 or not any(map(_is_slower_than_mesh, found)) else None
 
 
 def _is_slower_than_mesh(part: Term) -> bool:

@@ -16,11 +16,12 @@ from symbayes.errors import InputTypeError, UnsolvedError
 from symbayes.exact.scalars import Scalar, Symbol, as_integer, symbols_of, unused_symbols, variable
 from symbayes.integration.convergence import expectation
 from symbayes.integration.engine import Worked, integrate, listing
-from symbayes.integration.marginals import marginal_cells
+from symbayes.integration.marginals import marginal_cells, written_out
 from symbayes.integration.mesh_areas import Intervals, LineCdf, MeshArea, MeshCdf
 from symbayes.integration.pushforward import is_implicit, pushforward, sources
 from symbayes.integration.rule import Named
 from symbayes.integration.rules.discrete.finite import finite_points
+from symbayes.numerics.marginals.marginal import marginal_in
 from symbayes.numerics.series.finite import finite_range
 from symbayes.runtime.lazy import DeferredModule, cached_property
 from symbayes.runtime.records import record
@@ -337,6 +338,23 @@ class Univariate:
                 kernels.append(kernel)
         ranges = zip(pairwise([None, *ends, None]), held, strict=True)
         return tuple(Piece(a, b, tuple(kernels)) for (a, b), kernels in ranges if kernels)
+
+    @cached_property
+    def shape_pieces(self) -> tuple[Piece, ...]:
+        """The same, to find where it turns. A long mixture is written out, unless it stands alone
+        and has bounds on its shape."""
+
+        def is_settled(kernels: tuple[Kernel, ...]) -> bool:
+            if kernels[1:]:
+                return not any(kernel.costly for kernel in kernels)
+            if not (found := marginal_in(kernels[0], self.x)) or not found.is_mixture:
+                return True
+            return bool(found.direction or found.log_concave or found.has_ceiling)
+
+        if all(is_settled(piece.kernels) for piece in self.pieces):
+            return self.pieces
+        parts = tuple(written_out(self.parts, self.x, apart=True))
+        return self.pieces if parts == self.parts else Univariate(self.x, parts).pieces
 
     def end(self, side: int) -> Scalar | None:
         """The least (−1) or the greatest (1) end of the axes; None if it is infinite."""

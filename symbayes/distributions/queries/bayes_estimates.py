@@ -393,7 +393,7 @@ class _Problem:
         assert margin.lower is not None and margin.upper is not None
         dist, top = law.univariate, None
         with suppress(SymbayesError):
-            hill = monotone_intervals(dist.pieces, dist.x, fmpq(1, 2))
+            hill = monotone_intervals(dist.shape_pieces, dist.x, fmpq(1, 2))
             if [side.sign for side in hill] == [1, -1] and not tail_bounds(hill):
                 top = hill[0].right.place if len(dist.pieces) == 1 else None
         if top is None:

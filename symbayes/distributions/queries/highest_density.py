@@ -184,10 +184,10 @@ def _deep_enough(
 ) -> tuple[list[MonotoneInterval], _Superlevel]:
     """The monotone intervals, and the set at a level that is above the bound on either tail."""
     if mass == 1:
-        monotone = monotone_intervals(dist.pieces, dist.x, HALF)
+        monotone = monotone_intervals(dist.shape_pieces, dist.x, HALF)
         return monotone, _of_density(dist, monotone, None, alone)
     for depth in _DEPTHS:
-        monotone = monotone_intervals(dist.pieces, dist.x, ((1 - mass) / 8) ** depth)
+        monotone = monotone_intervals(dist.shape_pieces, dist.x, ((1 - mass) / 8) ** depth)
         found = _of_density(dist, monotone, target, alone)
         if all(enclosure(found.level / bound.ceiling, 8) > 2 for bound in tail_bounds(monotone)):
             return monotone, found

@@ -79,12 +79,12 @@ def maximum(dist: Univariate, objective: Objective) -> Result:
         return Result(
             value, objective.label, partial(mode_steps.most_probable, dist, objective, best[0])
         )
+    if (end := _only_pole(dist)) is not None:
+        steps = partial(mode_steps.unbounded, objective, dist.x, end)
+        return Result(answer(dist, end, tuple), objective.label, steps)
     try:
-        intervals = monotone_intervals(dist.pieces, dist.x, _TAIL_SHARE)
+        intervals = monotone_intervals(dist.shape_pieces, dist.x, _TAIL_SHARE)
     except UnsolvedError:
-        if (end := _only_pole(dist)) is not None:
-            steps = partial(mode_steps.unbounded, objective, dist.x, end)
-            return Result(answer(dist, end, tuple), objective.label, steps)
         if not (intervals := _by_sign_of_slope(dist)):
             raise
     if not intervals:
@@ -104,8 +104,10 @@ def maximum(dist: Univariate, objective: Objective) -> Result:
 
 def _only_pole(dist: Univariate) -> Scalar | None:
     """The one end at which a mixture is infinite, whatever its shape may be elsewhere."""
-    (lower, upper, kernels), *others = dist.pieces
-    if others or not (marginal := Curve(kernels, dist.x).marginal):
+    if len(dist.pieces) != 1:
+        return None
+    ((lower, upper, kernels),) = dist.pieces
+    if not (marginal := Curve(kernels, dist.x).marginal):
         return None
     ends = ((lower, -1), (upper, 1))
     bounded = {end: marginal.is_bounded_at(end, side) for end, side in ends if end is not None}

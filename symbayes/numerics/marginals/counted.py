@@ -156,6 +156,8 @@ class _CountedNodes(Nodes):
         for component, height in zip(self.components, heights, strict=True):
             dlog = component.dlog(x)
             most = height * (dlog * step).exp()
+            if not most.is_finite():  # the ball reaches a pole, where there is no series
+                return [arb.nan()] * 3
             if abs(most) < slight:
                 bend = most * (dlog * dlog + component.d2log(x))
                 rest = [rest[0] + most, rest[1] + most * dlog, rest[2] + bend]

@@ -4,7 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
-from scipy import optimize, special, stats
+from scipy import integrate, optimize, special, stats
 from sympy import Rational, exp, symbols
 
 from symbayes import (
@@ -141,3 +141,33 @@ def test_a_quantile_is_verified_and_pickles():
     median = zero_inflated(DATA).posterior(p).median()
     assert median.derivation.verify() and median.check()
     assert pickle.loads(pickle.dumps(median)).evalf(6) == median.evalf(6)
+
+
+def small_shapes():
+    """A count of 0 doubles each rate, and weighs a shape a by 2⁻ᵃ."""
+    priors, shapes = {n: DiscreteUniform(1, 40), rate: Gamma(n / 10, rate=1)}, np.arange(1, 41) / 10
+    reference = Reference(-shapes * np.log(2), stats.gamma(shapes, scale=1 / 2))
+    return Model(Poisson(rate).likelihood(0), priors).posterior(rate), reference
+
+
+def test_a_quantile_and_a_region_beside_a_pole():
+    posterior, reference = small_shapes()
+    assert reference.cdf(float(posterior.quantile(0.01))) == pytest.approx(0.01, rel=1e-9)
+    ((lower, upper),) = posterior.hdi(0.8)
+    assert lower.value == 0 and reference.cdf(float(upper.evalf(8))) == pytest.approx(0.8)
+
+
+def test_the_entropy_of_a_long_mixture():
+    reference = inflated(40, 27, 54)[0]
+    posterior = zero_inflated([0] * 40 + [1, 2, 3] * 9).posterior(p)
+    expected = integrate.quad(lambda x: special.entr(reference.pdf(x)), 0, 1)[0]
+    assert float(posterior.entropy().evalf(8)) == pytest.approx(expected)
+
+
+def test_a_sum_of_long_mixtures_has_a_mode():
+    counts, k = Mixture([Binomial(40, 0.2), Binomial(40, 0.8)], [1, 2]), np.arange(41)
+    weights = stats.binom.pmf(k, 40, 0.2) + 2 * stats.binom.pmf(k, 40, 0.8)
+    reference = Reference(np.log(weights), stats.norm(k, 2))
+    mode = Joint({n: counts, theta: Normal(n, sd=2)}).marginal(theta).mode()
+    found = optimize.minimize_scalar(lambda x: -reference.pdf(x), (30, 32, 34))
+    assert float(mode.evalf(9)) == pytest.approx(found.x, rel=1e-6)

@@ -146,6 +146,7 @@ def test_a_number_may_be_out_by_one_in_its_third_digit(answer, right, wrong):
 
 @settings(max_examples=60)
 @given(st.integers(-(10**9), 10**9).filter(bool), st.integers(-400, 400) | st.integers(-30, 9))
+@example(301, 299)
 def test_any_number_is_right_to_three_digits_or_more(numerator, exponent):
     value = Rational(numerator, 7) * Rational(10) ** exponent + Rational(10) ** (exponent - 3) / 3
     question, exact = asking(value), mpmath.mpf(value.p) / value.q

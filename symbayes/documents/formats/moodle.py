@@ -211,7 +211,8 @@ def _patterns(value: Digits) -> Iterator[str]:
         digits = str(near)
         magnitude = place + len(digits) - 1
         start = f"{'-' * (side < 0)}{digits[0]}.{digits[1:MARKED_DIGITS]}"
-        yield _numeral(side * near, place)
+        short = _numeral(side * near, place)
+        yield from (short, re.sub(r"e(?=\d)", "e+", short))
         yield from (
             f"{start}*{end}" for end in (f"e{magnitude}", f"e{magnitude:+}", f"^{magnitude}")
         )

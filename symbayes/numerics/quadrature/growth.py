@@ -11,6 +11,7 @@ from typing import NamedTuple, TypeAlias
 from flint import arb, fmpq
 
 from symbayes.numerics.quadrature.nodes import Number, Rational, plain
+from symbayes.runtime.progress import tick
 
 Key: TypeAlias = tuple[Rational, Rational, int, int]
 """(p₁, p₂, q₁, q₂) for the monomial e^(p₁t₁ + p₂t₂) t₁^q₁ t₂^q₂, with q ≥ 0."""
@@ -214,6 +215,7 @@ class Cone:
         if len(sizes) < 2:
             return sizes[0] if sizes else constant(0)
         for i, lead in enumerate(sizes):
+            tick()  # the work grows as the square of the terms
             least = most = arb(1)
             for other in (*sizes[:i], *sizes[i + 1 :]):
                 ratio = self.greatest(_bound_plus(other.high, lead.low, -1)) if lead.sign else None

@@ -30,6 +30,7 @@ Build: TypeAlias = Callable[["Generator"], Document]
 Failures: TypeAlias = dict[Student, BaseException]
 
 _NAMED_FAILURES = 10
+_MOST_VERDICTS = 10**4  # that are kept; most are on one student's own numbers
 _MOST_WAITING = 8  # students whose files are still to be written
 
 
@@ -98,6 +99,8 @@ def _closing_figures() -> Iterator[None]:
 
 @watched
 def _verify(workings: Iterable[Working], verdicts: Verdicts) -> None:
+    if len(verdicts) > _MOST_VERDICTS:
+        verdicts.clear()
     done: set[int] = set()  # the queries of one posterior share the very steps that derive it
     for derivation in progress([d for w in workings for d in w.derivations], "derivations"):
         verify((step for step in derivation.steps if id(step) not in done), verdicts)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from symbayes.algebra.evaluation import short_fraction
 from symbayes.derivation.display import decimal
-from symbayes.documents.keys import Choice, Key, Numerical, OfFamily
+from symbayes.documents.keys import Choice, Key, Numerical
 from symbayes.documents.questions import Content, asks, grouped
 from symbayes.printing import escaping, text
 from symbayes.results.formatting import formatted
@@ -40,8 +40,6 @@ def _cell(key: Key) -> str:
             return str(whole) if whole and whole.q == 1 else formatted(value, f".{count}g")
         case Choice():
             return as_text(" or ".join(key.correct))
-        case OfFamily():
-            return as_text(text.prose(key.words))
     return as_text(text.prose(key.words)) or "see the key"
 
 

@@ -1,5 +1,6 @@
 """What a format is given to write: a document's front matter, its blocks and their images."""
 
+import base64
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -46,6 +47,12 @@ def drawn(blocks: Iterable[Block], medium: "Medium") -> tuple[list[Block], dict[
         else:
             kept.append(block)
     return kept, images
+
+
+def data_addresses(images: Mapping[int, bytes]) -> dict[int, str]:
+    """For PNG images that stand inside the document itself."""
+    encoded = ((key, base64.b64encode(image).decode()) for key, image in images.items())
+    return {key: f"data:image/png;base64,{data}" for key, data in encoded}
 
 
 def figure_names(images: Mapping[int, bytes], path: Path, suffix: str) -> dict[int, str]:

@@ -37,6 +37,7 @@ from symbayes.exact.scalars import Expr, as_integer, from_sympy
 from symbayes.integration.engine import listing
 from symbayes.printing import markdown, text
 from symbayes.printing.number_style import NumberStyle
+from symbayes.printing.printed import Printed
 from symbayes.results import formatting, substitution
 from symbayes.results.derivation import Derivation
 from symbayes.results.operations import Operand, Operation
@@ -379,7 +380,8 @@ class Bounds(NamedTuple):
 
 
 def _read_alike(a: Step, b: Step) -> bool:
-    return a == b or (a.reason == b.reason and text.steps([a], "full") == text.steps([b], "full"))
+    same_words = (a.heading, a.reason) == (b.heading, b.reason)
+    return a == b or (same_words and Printed.of(a) == Printed.of(b))
 
 
 def _in_words(value: Kernel) -> Prose:

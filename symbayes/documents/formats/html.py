@@ -1,6 +1,5 @@
 """Blocks as HTML: a passage for another page, or a whole page that needs no other file."""
 
-import base64
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -17,7 +16,7 @@ from symbayes.documents.blocks import (
     Picture,
 )
 from symbayes.documents.files import Files
-from symbayes.documents.manuscript import Layout, Manuscript, drawn
+from symbayes.documents.manuscript import Layout, Manuscript, data_addresses, drawn
 from symbayes.documents.questions import runs
 from symbayes.printing import html, text
 from symbayes.printing.html import Spelling
@@ -109,10 +108,7 @@ def files(manuscript: Manuscript, path: Path, layout: Layout) -> Files:
     """One page, with its figures inside."""
     found = [*runs(manuscript.content)]
     blocks, images = drawn((block for run in found for block in run.blocks), "screen")
-    addresses = {
-        key: f"data:image/png;base64,{base64.b64encode(image).decode()}"
-        for key, image in images.items()
-    }
+    addresses = data_addresses(images)
     name = ", ".join(filter(None, (manuscript.title, manuscript.student))) or path.stem
     opening = [f"<h1>{html.escape(manuscript.title)}</h1>"] * bool(manuscript.title)
     opening += (f"<p>{html.escape(line)}</p>" for line in manuscript.byline)

@@ -20,7 +20,7 @@ from symbayes.documents.blocks import (
 )
 from symbayes.documents.files import Files
 from symbayes.documents.formats import text
-from symbayes.documents.manuscript import Layout, Manuscript, drawn, figure_names
+from symbayes.documents.manuscript import Layout, Manuscript, data_addresses, drawn, figure_names
 from symbayes.printing import markdown
 
 _DEEPEST_HEADING = 6
@@ -39,8 +39,7 @@ def files(manuscript: Manuscript, path: Path, layout: Layout) -> Files:
 def embedded(manuscript: Manuscript) -> str:
     """For Jupyter, with the figures inside."""
     blocks, images = drawn(manuscript.blocks(), "screen")
-    addresses = {key: f"data:image/png;base64,{_base64(image)}" for key, image in images.items()}
-    return _joined(_opening(manuscript), blocks, addresses)
+    return _joined(_opening(manuscript), blocks, data_addresses(images))
 
 
 def outputs(manuscript: Manuscript) -> Iterator[dict[str, str]]:
@@ -56,12 +55,9 @@ def outputs(manuscript: Manuscript) -> Iterator[dict[str, str]]:
             plain = "\n\n".join(filter(None, (plain, text.passage(passage))))
             yield {"text/markdown": _joined(opening, passage, {}), "text/plain": plain}
         if block is not None:
-            yield {"image/png": _base64(images[id(block)]), "text/plain": "[figure]"}
+            image = base64.b64encode(images[id(block)]).decode()
+            yield {"image/png": image, "text/plain": "[figure]"}
             opening, plain, passage = [], "", [Paragraph(block.caption)] if block.caption else []
-
-
-def _base64(image: bytes) -> str:
-    return base64.b64encode(image).decode()
 
 
 def _opening(manuscript: Manuscript) -> list[str]:
